@@ -1,0 +1,5 @@
+"""For colcon. The settings are in setup.cfg."""
+
+from setuptools import setup
+
+setup()
