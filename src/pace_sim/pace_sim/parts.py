@@ -1,0 +1,160 @@
+"""The shapes of each task's parts, in metres with z up.
+
+A held part's origin is its tip. A fixed part's origin is where that tip rests when seated, so the two frames
+coincide in a finished assembly.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pace_core.frames import Array, turn
+from pace_core.task import Task
+from pace_sim.meshes import Mesh, Profile, box, join, loft, revolve, ring, rod, wall_pieces
+
+CHAMFER_M = 0.0005
+PLATE_M = 0.006
+"""Thickness of the plate under the seat."""
+_WALL_SIDES = 16
+_SHAFT_SIDES = 48  # Keeps a 16 mm shaft within 0.02 mm of round.
+_MODULE_M = 0.001
+_TOOTH_HEIGHT_M = 0.01
+_TOOTH_CHAMFER_M = 0.0002
+_PRESSURE_ANGLE_RAD = np.radians(20)
+
+
+@dataclass(frozen=True)
+class Part:
+    surface: Mesh
+    """What the cameras see."""
+    pieces: list[Array]
+    """What collides: the convex hull of each (V, 3) set of points."""
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A gear that stands on the fixed part and does not turn in an episode."""
+
+    part: Part
+    centre_m: tuple[float, float, float]
+    ratio: float
+    """Its yaw for each radian of the yaw at which the held gear fits."""
+
+
+@dataclass(frozen=True)
+class Assembly:
+    held: Part
+    fixed: Part
+    held_mass_kg: float
+    neighbours: tuple[Neighbour, ...] = ()
+
+
+def _solid(*meshes: Mesh) -> Part:
+    return Part(join(*meshes), [np.unique(mesh.vertices, axis=0) for mesh in meshes])
+
+
+def _both(first: Part, second: Part) -> Part:
+    return Part(join(first.surface, second.surface), first.pieces + second.pieces)
+
+
+def _plate(half_x: float, half_y: float) -> Part:
+    return _solid(box((-half_x, -half_y, -PLATE_M), (half_x, half_y, 0)))
+
+
+def _pin(radius: float, length: float, sides: int = _SHAFT_SIDES) -> Mesh:
+    """With a chamfered tip. A square one's radius reaches its flats."""
+    profile = [(0, 0), (radius - CHAMFER_M, 0), (radius, CHAMFER_M), (radius, length), (0, length)]
+    return revolve(_through_flats(profile, sides), sides)
+
+
+def _through_flats(profile: Profile, sides: int) -> Profile:
+    return [(radius * np.sqrt(2), z) for radius, z in profile] if sides == 4 else profile
+
+
+def _socket(bore: float, outer: float, depth: float, mouth: tuple[float, float], *, square: bool = False) -> Part:
+    """A boss on a plate. `mouth` is how much wider its hole gets, and over what depth."""
+    wall = [(outer, 0.0), (outer, depth), (bore + mouth[0], depth), (bore, depth - mouth[1]), (bore, 0.0)]
+    sides = 4 if square else 32
+    boss = Part(revolve(_through_flats(wall, sides), sides), wall_pieces(wall, 4 if square else _WALL_SIDES))
+    return _both(boss, _plate(0.03, 0.03))
+
+
+def peg_insert(task: Task, radius: float = 0.008) -> Assembly:
+    hole = _socket(0.0081, 0.016, task.travel_m, (CHAMFER_M, CHAMFER_M))
+    return Assembly(_solid(_pin(radius, 0.05)), hole, held_mass_kg=0.03)
+
+
+def joint_assemble(task: Task) -> Assembly:
+    hole = _socket(0.0043, 0.012, task.travel_m, (CHAMFER_M, CHAMFER_M), square=True)
+    return Assembly(_solid(_pin(0.004, 0.015, sides=4), rod(0.008, 0.015, 0.04)), hole, held_mass_kg=0.02)
+
+
+def knob_tighten(task: Task) -> Assembly:
+    hole = _socket(0.0053, 0.014, task.travel_m, (0.0027, 0.003))
+    return Assembly(_solid(_pin(0.005, 0.02), rod(0.02, 0.02, 0.038)), hole, held_mass_kg=0.04)
+
+
+def _root_radius(teeth: int) -> float:
+    return _MODULE_M * (teeth / 2 - 1.25)
+
+
+def _tooth_outline(teeth: int, inset: float = 0.0) -> Array:
+    """(6, 2) corners of an involute tooth along +x, anticlockwise: at its root, pitch circle and tip."""
+    pitch_radius = _MODULE_M * teeth / 2
+    radii = np.array([_root_radius(teeth), pitch_radius, pitch_radius + _MODULE_M - inset])
+    pressure = np.arccos(np.minimum(pitch_radius * np.cos(_PRESSURE_ANGLE_RAD) / radii, 1))
+    half_angles = np.pi / (2 * teeth) + np.tan(_PRESSURE_ANGLE_RAD) - _PRESSURE_ANGLE_RAD - np.tan(pressure) + pressure
+    flank = np.c_[radii * np.cos(half_angles), radii * np.sin(half_angles) - inset]
+    return np.concatenate([flank * (1, -1), flank[::-1]])
+
+
+def _toothed_rim(teeth: int, inner_radius: float, first_tooth_rad: float) -> Part:
+    """Teeth chamfered at both ends, and the face of the gear in as far as `inner_radius`."""
+    yaws = first_tooth_rad + np.arange(teeth) * 2 * np.pi / teeth
+
+    def around(outline: Array, z: float) -> Array:
+        corners = np.c_[outline, np.full(len(outline), z)]
+        return turn(np.tile(corners, (teeth, 1, 1)), yaws[:, None])
+
+    full, inset = _tooth_outline(teeth), _tooth_outline(teeth, _TOOTH_CHAMFER_M)
+    top, chamfer = _TOOTH_HEIGHT_M, _TOOTH_CHAMFER_M
+    levels = [around(inset, 0), around(full, chamfer), around(full, top - chamfer), around(inset, top)]
+    # Cameras cannot resolve the chamfer or the flank's curve, and every triangle costs time.
+    bottom_ring, top_ring = (around(full[[0, 2, 3, 5]], z).reshape(-1, 3) for z in (0, top))
+    inner_ring = top_ring * np.c_[*[inner_radius / np.hypot(*top_ring[:, :2].T)] * 2, np.ones(len(top_ring))]
+    return Part(loft([bottom_ring, top_ring, inner_ring]), list(np.concatenate(levels, axis=1)))
+
+
+def _neighbour(teeth: int, side: int) -> Neighbour:
+    """To the left or right of the shaft, with a gap facing it."""
+    rim = _toothed_rim(teeth, 0.0, -side * np.pi / 2 + np.pi / teeth)
+    stud = rod(0.00475, _TOOTH_HEIGHT_M, _TOOTH_HEIGHT_M + 0.001, sides=16)
+    disc = np.concatenate([ring(_root_radius(teeth), z, 24) for z in (0, _TOOTH_HEIGHT_M)])
+    distance = _MODULE_M * (40 + teeth) / 2 + 0.0005
+    return Neighbour(Part(join(rim.surface, stud), [*rim.pieces, disc]), (0, side * distance, 0), -40 / teeth)
+
+
+def gear_mesh(task: Task) -> Assembly:
+    bore, hub, height, root = 0.005, 0.015, 0.025, _root_radius(40)
+    # Only the bore, the underside and the teeth can touch anything, so one piece serves for web and hub.
+    wall = [(bore, CHAMFER_M), (bore + CHAMFER_M, 0), (root * 0.98, 0), (root * 0.98, 0.01), (hub, height)]
+    hub_surface = revolve([(hub, _TOOTH_HEIGHT_M), (hub, height), (bore, height), (bore, 0)])
+    held = _both(_toothed_rim(40, hub * 0.99, 0.0), Part(hub_surface, wall_pieces([*wall, (bore, height)], _WALL_SIDES)))
+    shaft = _pin(0.00475, task.travel_m).moved((0, 0, task.travel_m), np.diag([1.0, -1.0, -1.0]))
+    fixed = _solid(shaft, box((-0.035, -0.05, -PLATE_M), (0.035, 0.09, 0)))
+    return Assembly(held, fixed, held_mass_kg=0.04, neighbours=(_neighbour(20, -1), _neighbour(60, 1)))
+
+
+_BUILDERS: dict[str, Callable[[Task], Assembly]] = {
+    "PegInsert": peg_insert,
+    "GearMesh": gear_mesh,
+    "JointAssemble": joint_assemble,
+    "KnobTighten": knob_tighten,
+}
+
+
+@functools.cache
+def assembly_of(task: Task) -> Assembly:
+    return _BUILDERS[task.name](task)
