@@ -10,6 +10,9 @@ PATCH_PX = 14
 class Backbone(Description):
     name: str = "facebook/dinov2-small"
     revision: str = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+    sha256: str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+    """Of its weights file."""
+    width: PositiveInt = 384
     blocks: int = Field(2, ge=1, le=12)
     """How many of its transformer blocks run."""
     view_size: int = Field(112, ge=2 * PATCH_PX, le=518, multiple_of=PATCH_PX)

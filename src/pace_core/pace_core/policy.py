@@ -1,0 +1,53 @@
+"""From features to a guarded pose target, one tick at a time. Evaluation and the policy node both run this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pace_core.action import Commander
+from pace_core.bundle import Bundle
+from pace_core.frames import Array
+from pace_core.perception import Features
+from pace_core.runtime import Runtime, actor_network
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Array
+    """(N, 4) as `ActionRule` defines it."""
+    increment: Array
+    """(N, 4) x, y, z in metres and yaw in radians, in the base frame, before the guard."""
+    target: Array
+    """(N, 6) pose after the guard. Where `done`, the measured pose."""
+    done: Array
+
+
+class Policy:
+    def __init__(self, bundle: Bundle, count: int = 1, runtime: Runtime = "tuned") -> None:
+        self._bundle = bundle
+        self._actor = actor_network(bundle, runtime)
+        self._commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count)
+        self._ticks_seated = np.zeros(count, int)
+        self.guard = self._commander.guard
+
+    def start(self, q: Array, ids: Array | slice = slice(None)) -> None:
+        """Begin episodes at the joint angles `q`, which has one row for each of `ids`."""
+        self._commander.start(q, ids)
+        self._ticks_seated[ids] = 0
+
+    def release(self, q: Array) -> Array:
+        """Stop pushing. Returns the target, which is the measured pose."""
+        return self._commander.release(q)
+
+    def step(self, features: Features, q: Array | None = None) -> Decision:
+        """`q` is the newest joint angles, if they are newer than the features'."""
+        q = features.proprio[:, :7].astype(float) if q is None else q
+        commander, rule = self._commander, self._bundle.manifest.seat_rule
+        inputs = np.hstack([commander.motion(features.proprio), features.for_actor(self._bundle.rig)])
+        action, seated = self._actor(inputs)
+        self._ticks_seated = (self._ticks_seated + 1) * (seated > rule.probability)
+        done = self._ticks_seated >= rule.ticks
+        increment = commander.command(action * ~done[:, None], q)
+        if done.any():
+            commander.release(q[done], np.flatnonzero(done))
+        return Decision(action, increment, commander.target.copy(), done)
