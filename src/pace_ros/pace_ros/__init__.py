@@ -1,0 +1,1 @@
+"""What PACE's nodes share: topic names, input streams and the main loop."""

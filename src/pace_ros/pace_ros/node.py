@@ -1,0 +1,147 @@
+"""The base class of PACE's nodes, and their `main`."""
+
+import gc
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from pace_core.bundle import Bundle, find_bundle
+from pace_core.errors import PaceError
+from pace_ros import topics
+from pace_ros.stamps import header
+from pace_ros.streams import Stream
+
+USER_ERROR_STATUS = 2
+DIAGNOSTICS_PERIOD_S = 1.0
+CATCH_UP_WAIT_S = 0.5
+POLL_S = 0.05
+
+
+class StopRequested(Exception):
+    """SIGINT or SIGTERM came. Raised between callbacks, never inside one."""
+
+
+class PaceNode(Node):
+    """A node that drives its own loop in `run`, calling `spin_once` for callbacks and diagnostics."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.stop_requested = False
+        self.streams: Sequence[Stream] = ()
+        self._simulated_time = self.get_parameter("use_sim_time").value
+        self._caught_up_ns = 0
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
+        self._diagnostics_due = 0.0
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self)
+
+    def run(self) -> None:
+        """The node's work. Returns when it is finished, or leaves through StopRequested."""
+        raise NotImplementedError
+
+    def problem(self) -> str:
+        """What keeps the node from working, or an empty string."""
+        return ""
+
+    def setting(self, name: str, default: Any) -> Any:
+        """Declare a parameter that is read once, and return its value."""
+        return self.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
+
+    def load_bundle(self) -> Bundle:
+        """The bundle that the `task` and `bundle` parameters name."""
+        folder = self.setting("bundle", "")
+        return find_bundle(self.setting("task", "PegInsert"), Path(folder) if folder else None)
+
+    def now_ns(self) -> int:
+        return self.get_clock().now().nanoseconds
+
+    def spin_once(self, timeout_s: float) -> None:
+        """Run at most one callback, waiting up to `timeout_s` of wall time for it."""
+        if self.stop_requested:
+            raise StopRequested
+        if time.monotonic() >= self._diagnostics_due:
+            self.publish_diagnostics()
+        self._executor.spin_once(timeout_s)
+
+    def spin_until(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """Run callbacks until `condition` holds, for at most `timeout_s` of wall time. Returns whether it does."""
+        deadline = time.monotonic() + timeout_s
+        while not condition() and (left_s := deadline - time.monotonic()) > 0:
+            self.spin_once(min(left_s, POLL_S))
+        return bool(condition())
+
+    def flush(self, duration_s: float) -> None:
+        """Run callbacks for a little longer after a stop request, so that last messages and results get out."""
+        deadline = time.monotonic() + duration_s
+        while time.monotonic() < deadline:
+            self._executor.spin_once(duration_s / 10)
+
+    def read_streams(self) -> int:
+        """Take in the sensors' messages and return the time (ns) at which they are to be judged.
+
+        Simulated time can jump ahead of the readings that led up to it. Waiting for them makes an episode independent
+        of the order of delivery. A stream that stays behind is then stale, as it would be on the wall clock.
+        """
+        for stream in self.streams:
+            stream.read()
+        now_ns = self.now_ns()
+        if self._simulated_time and now_ns != self._caught_up_ns:
+            self._caught_up_ns = now_ns
+            deadline = time.monotonic() + CATCH_UP_WAIT_S
+            for stream in self.streams:
+                while stream.stamp_ns is not None and stream.stamp_ns < now_ns and time.monotonic() < deadline:
+                    time.sleep(0.0005)
+                    stream.read()
+        return now_ns
+
+    def publish_diagnostics(self) -> None:
+        self._diagnostics_due = time.monotonic() + DIAGNOSTICS_PERIOD_S
+        now_ns, problem = self.now_ns(), self.problem()
+        status = DiagnosticStatus(
+            name=self.get_name(),
+            hardware_id="pace",
+            level=DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK,
+            message=problem or "running",
+            values=[KeyValue(key=stream.topic, value=stream.describe(now_ns)) for stream in self.streams],
+        )
+        self._diagnostics.publish(DiagnosticArray(header=header(now_ns), status=[status]))
+
+
+def run_node(make_node: Callable[[], PaceNode]) -> int:
+    """Run a node as a process and return its exit status."""
+    node: PaceNode | None = None
+
+    def request_stop(number: int, frame: FrameType | None) -> None:
+        if node is None:
+            sys.exit(0)
+        node.stop_requested = True
+
+    # rclpy's own handlers shut the context down at once, and nothing could release the push after that.
+    signal.signal(signal.SIGINT, request_stop)
+    signal.signal(signal.SIGTERM, request_stop)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+        gc.freeze()  # A full collection over everything imported would take longer than a control period.
+        node.run()
+    except StopRequested:
+        pass
+    except PaceError as error:
+        print(f"pace: {error}", file=sys.stderr)
+        return USER_ERROR_STATUS
+    finally:
+        if node is not None:
+            node.destroy_node()
+        rclpy.shutdown()
+    return 0
