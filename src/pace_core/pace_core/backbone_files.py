@@ -15,7 +15,9 @@ def backbone_folder(backbone: Backbone) -> Path:
     """The folder that the user names, or the model hub's copy at the pinned revision."""
     folder = Path(named).expanduser() if (named := os.environ.get(FOLDER_VARIABLE)) else _download(backbone)
     if not (folder / _CONFIG).is_file() or not (folder / _WEIGHTS).is_file():
-        raise PaceError(f"{FOLDER_VARIABLE} names {folder}, which must hold {_CONFIG} and {_WEIGHTS} of {backbone.name}")
+        raise PaceError(
+            f"{FOLDER_VARIABLE} names {folder}, which must hold {_CONFIG} and {_WEIGHTS} of {backbone.name}"
+        )
     with (folder / _WEIGHTS).open("rb") as weights:
         if hashlib.file_digest(weights, "sha256").hexdigest() != backbone.sha256:
             raise PaceError(

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -23,6 +23,17 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def new_folder(stem: Path) -> Path:
+    """Make the first of `stem-1`, `stem-2`, ... that does not exist."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    number = 1
+    while True:
+        with suppress(FileExistsError):
+            (folder := stem.with_name(f"{stem.name}-{number}")).mkdir()
+            return folder
+        number += 1
 
 
 def cache_folder() -> Path:

@@ -79,7 +79,9 @@ class Guard:
         away[:, YAW] = away[:, YAW].clip(-limits.workspace_yaw_rad, limits.workspace_yaw_rad)
         step_m, step_rad = limits.target_speed_m_s / CONTROL_RATE_HZ, limits.target_turn_rad_s / CONTROL_RATE_HZ
         target = _within(self._start + away, previous, step_m, step_rad)
-        return np.where(sound, _within(target, measured, limits.lead_m(self._rig.gains), limits.angle_lead_rad), measured)
+        return np.where(
+            sound, _within(target, measured, limits.lead_m(self._rig.gains), limits.angle_lead_rad), measured
+        )
 
     def check(self, wrench: Samples, joints: Samples, feature_age_s: float = 0.0) -> Array:
         """(N,) the `Fault` of each arm, from every 20 ms mean in the samples."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from pace_core.bundle import Bundle
 from pace_core.frames import Array
-from pace_core.observation import Observation, Sensors, observe
+from pace_core.observation import Sensors, observe
 from pace_core.rig import Rig
 from pace_core.runtime import Runtime, backbone_network, encoder_network
 
@@ -41,17 +41,16 @@ class Perception:
         self._fresh = np.ones(count, bool)
         self.attention = np.zeros((count, 2, sizes.backbone.grid**2, sizes.pooling_heads), np.float32)
         """Of the last step, for each view, patch and pooling head."""
+        self.views = np.zeros((count, 2, sizes.backbone.view_size, sizes.backbone.view_size, 3), np.uint8)
+        """Of the last step."""
 
     def reset(self, ids: Array | slice = slice(None)) -> None:
         self._fresh[ids] = True
 
     def step(self, sensors: Sensors, ids: Array | slice = slice(None)) -> Features:
         """`sensors` has one row for each of `ids`."""
-        bundle = self._bundle
-        return self.encode(observe(sensors, bundle.task, bundle.rig, bundle.manifest.architecture.backbone.view_size), ids)
-
-    def encode(self, observation: Observation, ids: Array | slice = slice(None)) -> Features:
-        tokens = self._backbone(observation.views)
+        observation = observe(sensors, self._bundle.task, self._bundle.rig, self.views.shape[2])
+        self.views[ids], tokens = observation.views, self._backbone(observation.views)
         visual, force, offset, engagement, self.attention[ids], self._history[ids] = self._encoder(
             tokens, observation.wrench, observation.proprio, self._history[ids], self._fresh[ids]
         )

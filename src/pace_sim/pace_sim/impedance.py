@@ -48,7 +48,9 @@ class ExactLaw:
         error = frame_error(target[:, POSITION], pose_to_matrix(target), position, rotation)
         wrench = self._stiffness[ids] * error.clip(-self._error_clips, self._error_clips)
         wrench -= self._damping[ids] * rotate(jacobian, dq)
-        torque = rotate(jacobian.swapaxes(-1, -2), wrench) + posture_torque(q, dq, self._posture[ids], jacobian, self._rig)
+        torque = rotate(jacobian.swapaxes(-1, -2), wrench) + posture_torque(
+            q, dq, self._posture[ids], jacobian, self._rig
+        )
         most_change = _TORQUE_RATE_NM_S * _TICK_S
         self._torque[ids] += half * (torque - self._torque[ids]).clip(-most_change, most_change)
         return self._torque[ids]

@@ -141,7 +141,9 @@ def gear_mesh(task: Task) -> Assembly:
     # Only the bore, the underside and the teeth can touch anything, so one piece serves for web and hub.
     wall = [(bore, CHAMFER_M), (bore + CHAMFER_M, 0), (root * 0.98, 0), (root * 0.98, 0.01), (hub, height)]
     hub_surface = revolve([(hub, _TOOTH_HEIGHT_M), (hub, height), (bore, height), (bore, 0)])
-    held = _both(_toothed_rim(40, hub * 0.99, 0.0), Part(hub_surface, wall_pieces([*wall, (bore, height)], _WALL_SIDES)))
+    held = _both(
+        _toothed_rim(40, hub * 0.99, 0.0), Part(hub_surface, wall_pieces([*wall, (bore, height)], _WALL_SIDES))
+    )
     shaft = _pin(0.00475, task.travel_m).moved((0, 0, task.travel_m), np.diag([1.0, -1.0, -1.0]))
     fixed = _solid(shaft, box((-0.035, -0.05, -PLATE_M), (0.035, 0.09, 0)))
     return Assembly(held, fixed, held_mass_kg=0.04, neighbours=(_neighbour(20, -1), _neighbour(60, 1)))

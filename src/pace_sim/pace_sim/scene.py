@@ -93,7 +93,9 @@ def _arm() -> list[Body]:
             name, "hinge", limits=limits, damping=0.21, armature=_ARMATURE[index], friction=JOINT_FRICTION_NM[index]
         )
         is_last = index == 6
-        shape = rod(0.044, 0, kinematics.FLANGE_M[2]) if is_last else _limb(kinematics.JOINT_ORIGINS_M[index + 1], 0.055)
+        shape = (
+            rod(0.044, 0, kinematics.FLANGE_M[2]) if is_last else _limb(kinematics.JOINT_ORIGINS_M[index + 1], 0.055)
+        )
         bodies.append(
             Body(
                 f"link{index + 1}",

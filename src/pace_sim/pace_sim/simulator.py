@@ -62,7 +62,9 @@ class Simulator:
             self._command_delay[cell] = round(episode.command_delay_s * PHYSICS_RATE_HZ)
         pose = np.zeros((len(ids), 6))
         pose[:, YAW] = [episode.start_yaw_rad for episode in episodes]
-        tip = rotate(pose_to_matrix(pose), tip_in_tool(self.task, self._grasp[ids], np.tile(GRASP_AT_REST, (len(ids), 1))))
+        tip = rotate(
+            pose_to_matrix(pose), tip_in_tool(self.task, self._grasp[ids], np.tile(GRASP_AT_REST, (len(ids), 1)))
+        )
         pose[:, :3] = self._mouths(ids) + [episode.start_m for episode in episodes] - tip
         q = solve_joints(pose, np.array([episode.elbow_rad for episode in episodes]), self.rig)
         rest = self.engine.place(ids, episodes, q)
@@ -106,7 +108,7 @@ class Simulator:
 
     def frames(self, *, full: bool = False, ids: Array | None = None) -> tuple[Frames, Frames]:
         """The images of the cells `ids`, as old as each episode's delay. Unless `full`, only the part that is used."""
-        ids = self._all[: self.count] if ids is None else ids
+        ids = self.shown(self._all[: self.count] if ids is None else ids)
         intrinsics = [
             camera.intrinsics if full else view_window(self.task, camera, camera.intrinsics)[2]
             for camera in self.rig.cameras
@@ -120,6 +122,10 @@ class Simulator:
             for side, image in enumerate(self.engine.draw(episode, configurations[row], viewpoints)):
                 pixels[side][row] = develop(image, episode.optics.looks, intrinsics[side].fx, self._image_rngs[cell])
         return Frames(pixels[0], intrinsics[0]), Frames(pixels[1], intrinsics[1])
+
+    def shown(self, ids: Array) -> Array:
+        """The cells that the cameras of the cells `ids` show."""
+        return ids
 
     def sensors(self, ids: Array | None = None) -> Sensors:
         """All readings of the cells `ids`."""
@@ -208,11 +214,16 @@ class BlindSimulator(Simulator):
     def advance(self, steps: int = STEPS_PER_TICK, ids: Array | None = None) -> None:
         super().advance(steps, None if ids is None else self._with_decoys(ids))
 
-    def frames(self, *, full: bool = False, ids: Array | None = None) -> tuple[Frames, Frames]:
-        return super().frames(full=full, ids=self.count + (np.arange(self.count) if ids is None else ids))
+    def shown(self, ids: Array) -> Array:
+        return ids + self.count
 
     def _with_decoys(self, ids: Array) -> Array:
-        return np.concatenate([ids, ids + self.count])
+        return np.concatenate([ids, self.shown(ids)])
+
+
+def check_backend(backend: str) -> None:
+    if backend not in BACKENDS:
+        raise PaceError(f"unknown back end {backend!r}; choose one of {', '.join(BACKENDS)}")
 
 
 def make_engine(
@@ -225,8 +236,7 @@ def make_engine(
     fine_physics: bool = False,
     assembly: Assembly | None = None,
 ) -> Engine:
-    if backend not in BACKENDS:
-        raise PaceError(f"unknown back end {backend!r}; choose one of {', '.join(BACKENDS)}")
+    check_backend(backend)
     from pace_sim.mujoco_backend.engine import MujocoEngine  # An engine loads only when it is asked for.
 
     clips = Limits().error_clips(rig.gains)
@@ -234,7 +244,12 @@ def make_engine(
 
 
 def make_simulator(
-    backend: str, task: Task, rig: Rig, count: int = 1, threads: int = 1, perturbations: Perturbations = NO_PERTURBATIONS
+    backend: str,
+    task: Task,
+    rig: Rig,
+    count: int = 1,
+    threads: int = 1,
+    perturbations: Perturbations = NO_PERTURBATIONS,
 ) -> Simulator:
     kind, cells = (BlindSimulator, 2 * count) if perturbations.blind else (Simulator, count)
     engine = make_engine(backend, task, rig, cells, threads, fine_physics=perturbations.fine_physics)

@@ -81,15 +81,31 @@ class Encoder(nn.Module):
     def state(self, proprio: Tensor) -> Tensor:
         return (proprio - self.proprio_mean) / self.proprio_scale
 
-    def feel(self, wrench: Tensor) -> Tensor:
-        """The force feature of (B, bins, 6) windows."""
-        return self.force_feature(scale_wrench(wrench).flatten(1))
+    def features(self, pooled: Pooled, wrench: Tensor) -> Tensor:
+        """One tick's visual feature, then its force feature."""
+        return torch.cat([self.fusion(pooled), self.force_feature(scale_wrench(wrench).flatten(1))], dim=-1)
 
-    def estimate(self, visual_latent: Tensor, force_latent: Tensor) -> Estimates:
-        from_mouth_m = self.offset_head(visual_latent) * _OFFSET_UNIT_M
-        direction, yaw = self.align_head(visual_latent).split(2, dim=-1)
-        engagement = self.engage_head(torch.cat([visual_latent, force_latent], dim=-1))[:, 0]
-        return Estimates(from_mouth_m - from_mouth_m.new_tensor([0, 0, self.task.travel_m]), direction, yaw, engagement)
+    def split(self, features: Tensor) -> list[Tensor]:
+        return features.split([self.architecture.visual_width, self.architecture.force_width], dim=-1)
+
+    def latents(self, windows: Tensor, proprio: Tensor) -> tuple[Tensor, Tensor, Estimates]:
+        """The visual and the force latent of (B, K + 1, both features), and what the heads read from them."""
+        (seen, felt), state = self.split(windows), self.state(proprio)
+        visual, force = self.visual_stream(seen, state), self.force_stream(felt, state)
+        from_mouth_m = self.offset_head(visual) * _OFFSET_UNIT_M
+        offset_m = from_mouth_m - from_mouth_m.new_tensor([0, 0, self.task.travel_m])
+        direction, yaw = self.align_head(visual).split(2, dim=-1)
+        engagement = self.engage_head(torch.cat([visual, force], dim=-1))[:, 0]
+        return visual, force, Estimates(offset_m, direction, yaw, engagement)
+
+    def with_readouts(
+        self, visual: Tensor, force: Tensor, estimates: Estimates, wrench: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The latents as the actor gets them."""
+        if not self.architecture.readouts:
+            return visual, force
+        goal = goal_features(estimates.offset_m, torch.atan2(estimates.yaw[:, 1:], estimates.yaw[:, :1]), self.task)
+        return torch.cat([goal, visual], dim=-1), torch.cat([wrench_features(wrench), force], dim=-1)
 
     def forward(
         self, tokens: Tensor, wrench: Tensor, proprio: Tensor, history: Tensor, fresh: Tensor
@@ -99,14 +115,8 @@ class Encoder(nn.Module):
         Returns both latents, the offset, the probability of engagement, the attention, and the next history.
         """
         pooled = self.pooling(self.pooling.standardise(tokens))
-        present = torch.cat([self.fusion(pooled), self.feel(wrench)], dim=-1)[:, None]
+        present = self.features(pooled, wrench)[:, None]
         windows = torch.cat([torch.where(fresh[:, None, None], present, history), present], dim=1)
-        seen, felt = windows.split([self.architecture.visual_width, self.architecture.force_width], dim=-1)
-        state = self.state(proprio)
-        visual, force = self.visual_stream(seen, state), self.force_stream(felt, state)
-        estimates = self.estimate(visual, force)
-        if self.architecture.readouts:
-            yaw_phase = torch.atan2(estimates.yaw[:, 1:], estimates.yaw[:, :1])
-            visual = torch.cat([goal_features(estimates.offset_m, yaw_phase, self.task), visual], dim=-1)
-            force = torch.cat([wrench_features(wrench), force], dim=-1)
+        visual, force, estimates = self.latents(windows, proprio)
+        visual, force = self.with_readouts(visual, force, estimates, wrench)
         return visual, force, estimates.offset_m, estimates.engagement.sigmoid(), pooled.attention, windows[:, 1:]

@@ -72,4 +72,6 @@ class CrossViewFusion(nn.Module):
     def forward(self, pooled: Pooled) -> Tensor:
         # The gap between the first two heads' points hardly changes when a camera moves.
         gap = pooled.points[:, :, 1] - pooled.points[:, :, 0]
-        return self.fuse(torch.cat([4 * gap.flatten(1), 2 * pooled.points.flatten(1), pooled.values.flatten(1) / 4], -1))
+        return self.fuse(
+            torch.cat([4 * gap.flatten(1), 2 * pooled.points.flatten(1), pooled.values.flatten(1) / 4], -1)
+        )

@@ -56,7 +56,7 @@ def _visual_model(bodies: Sequence[Body]) -> mujoco.MjModel:
         spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, castshadow=False)
     spec.visual.headlight.active = 0
     spec.visual.quality.offsamples, spec.visual.quality.shadowsize = 0, 512
-    spec.visual.global_.offwidth, spec.visual.global_.offheight = 1280, 720
+    spec.visual.global_.offwidth, spec.visual.global_.offheight = 1280, 960
     spec.stat.extent, spec.visual.map.shadowclip = 1.0, _SHADOW_REACH_M
     return spec.compile()
 

@@ -1,0 +1,42 @@
+"""`pace train`: from a task to a bundle. The same command again resumes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pace_cli.options import at_least, thread_count
+from pace_core.task import find_task
+from pace_training.recipes import resolve_recipe
+
+
+@dataclass(frozen=True)
+class Arguments:
+    task: str
+    """A shipped task's name."""
+    out: Path
+    """The run's folder: new, empty, or one to resume. The bundle goes to OUT/bundle."""
+    method: Literal["pace"] = "pace"
+    """How the encoder is trained."""
+    recipe: str = "fast"
+    """`fast` suits two CPU cores; `paper` follows the paper's stages and wants a GPU."""
+    seed: int = 0
+    stage: Literal["expert", "demonstrations", "encoder", "policy"] | None = None
+    """Run this stage alone."""
+    set: tuple[str, ...] = ()
+    """Changes to the recipe, such as pretraining.steps=1000. OUT/settings.json shows the names."""
+    backend: str = "mujoco"
+    """The simulator."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where the networks run."""
+    threads: int | None = None
+    """The default is every core."""
+
+
+def run(arguments: Arguments) -> dict[str, object]:
+    task, recipe = find_task(arguments.task), resolve_recipe(arguments.recipe, arguments.set)
+    seed, threads = at_least("seed", arguments.seed, 0), thread_count(arguments.threads)
+    from pace_training.pipeline import train  # Takes seconds, so mistakes in the options come first.
+    from pace_training.run import Settings
+
+    settings = Settings.of(task, recipe, seed, arguments.backend)
+    return train(arguments.out.expanduser(), settings, arguments.stage, arguments.device, threads)

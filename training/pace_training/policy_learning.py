@@ -1,0 +1,124 @@
+"""Stage 4: PPO on the frozen encoder with a privileged critic, ending in a bundle."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pace_core.action import MOTION_SIZE
+from pace_core.bundle import Bundle, Manifest, Provenance, load_bundle, save_bundle
+from pace_core.files import write_text
+from pace_core.frames import Array
+from pace_core.networks.actor import Actor, input_size
+from pace_core.networks.encoder import Encoder
+from pace_core.networks.loading import load_actor, load_encoder
+from pace_core.networks.readouts import GOAL_FEATURES, WRENCH_FEATURES
+from pace_core.perception import Perception
+from pace_sim.episode import Episode, Stream, draw_episode, episode_rng
+from pace_sim.scoring import summarise
+from pace_sim.simulator import Simulator
+from pace_training.dataset import load_dataset
+from pace_training.environment import PRIVILEGED_SIZE
+from pace_training.evaluation import Evaluator
+from pace_training.expert import load_expert
+from pace_training.ppo import ActorCritic, train_ppo
+from pace_training.pretraining import load_trained_encoder
+from pace_training.run import Run
+from pace_training.seat import train_seat
+
+BUNDLE_FOLDER = "bundle"
+REPORT_FILE = "policy/report.json"
+
+
+class EncodedSenses:
+    """The features of a bundle's encoder, which runs as deployed: no gradient can reach it."""
+
+    def __init__(self, run: Run, bundle: Bundle, count: int) -> None:
+        self.size = input_size(bundle.manifest.architecture) - MOTION_SIZE
+        self._perception = Perception(bundle, count, run.threads, run.runtime)
+
+    def reset(self, ids: Array) -> None:
+        self._perception.reset(ids)
+
+    def read(self, simulator: Simulator, ids: Array) -> Array:
+        return self._perception.step(simulator.sensors(ids), ids).for_actor(simulator.rig)
+
+
+def learn_policy(run: Run) -> None:
+    """Ships the actor from after PPO, unless the one from before does better on the validation episodes."""
+    torch.manual_seed(run.settings.seed)
+    networks = _first_networks(run)
+    before, after = run.folder / "policy" / "before_ppo", run.folder / "policy" / "after_ppo"
+    if not before.exists():
+        encoder, actor = load_trained_encoder(run), Actor(run.settings.recipe.architecture)
+        actor.act = networks.actor
+        train_seat(run, actor.seat, encoder, load_dataset(run))
+        _save(run, before, encoder, actor)
+    if not after.exists():
+        start, settings = load_bundle(before), run.settings.recipe.policy.ppo
+        train_ppo(run, "policy", networks, EncodedSenses(run, start, settings.environments), Stream.POLICY, settings)
+        actor = load_actor(start)
+        actor.act = networks.actor
+        _save(run, after, load_encoder(start), actor)
+    scores = {folder.name: _validate(run, load_bundle(folder)) for folder in (before, after)}
+    chosen = load_bundle(max(after, before, key=lambda folder: scores[folder.name]["successes"]))
+    write_text(run.folder / REPORT_FILE, json.dumps(scores | {"chosen": chosen.folder.name}, indent=2))
+    _save(run, run.folder / BUNDLE_FOLDER, load_encoder(chosen), load_actor(chosen))
+
+
+@torch.no_grad()
+def _first_networks(run: Run) -> ActorCritic:
+    """With `inherit`, the expert, reading the encoder's estimates where it read the truth and deaf to the rest."""
+    sizes = run.settings.recipe.architecture
+    inputs = input_size(sizes)
+    networks = ActorCritic(inputs, sizes.actor_widths)
+    if run.settings.recipe.policy.inherit:
+        wrench = MOTION_SIZE + GOAL_FEATURES + sizes.visual_width
+        shared = [*range(MOTION_SIZE + GOAL_FEATURES), *range(wrench, wrench + WRENCH_FEATURES)]
+        weights = load_expert(run).state_dict()
+        for name, columns in {"actor": shared, "critic": [*shared, *range(inputs, inputs + PRIVILEGED_SIZE)]}.items():
+            first_layer = torch.zeros_like(networks.get_parameter(f"{name}.0.weight"))
+            first_layer[:, columns] = weights[f"{name}.0.weight"]
+            weights[f"{name}.0.weight"] = first_layer
+        networks.load_state_dict(weights)
+    return networks
+
+
+def _validate(run: Run, bundle: Bundle) -> dict[str, Any]:
+    settings = run.settings
+
+    def draw(index: int) -> Episode:
+        return draw_episode(settings.task, settings.rig, episode_rng(Stream.VALIDATION, settings.seed, index))
+
+    evaluator = Evaluator(bundle, settings.backend, runtime=run.runtime, threads=run.threads)
+    return summarise(evaluator.run(settings.recipe.policy.validation_episodes, draw, bundle.folder.name))
+
+
+def _save(run: Run, folder: Path, encoder: Encoder, actor: Actor) -> None:
+    settings = run.settings
+    manifest = Manifest(
+        task=settings.task,
+        rig=settings.rig,
+        action_rule=settings.action_rule,
+        limits=settings.limits,
+        architecture=settings.recipe.architecture,
+        provenance=Provenance(
+            recipe=settings.recipe.model_dump(mode="json"),
+            seed=settings.seed,
+            backend=settings.backend,
+            commit=_commit(),
+        ),
+    )
+    weights = {**encoder.state_dict(prefix="encoder."), **actor.state_dict(prefix="actor.")}
+    save_bundle(folder, manifest, {name: tensor.cpu().contiguous().numpy() for name, tensor in weights.items()})
+
+
+def _commit() -> str | None:
+    """Of the checkout that this file is in, if it is in one."""
+    command = ["git", "--git-dir", str(Path(__file__).parents[2] / ".git"), "rev-parse", "HEAD"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
