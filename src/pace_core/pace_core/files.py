@@ -15,7 +15,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
     try:
         yield scratch / path.name
-        os.replace(scratch / path.name, path)
+        (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch)
 

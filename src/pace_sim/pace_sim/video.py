@@ -89,7 +89,7 @@ def _onlooker(episode: Episode) -> Viewpoint:
     bearing = episode.start_yaw_rad + 0.75
     backward = np.array([np.cos(bearing), np.sin(bearing), 0.2]) * 0.36
     rotation, _ = Rotation.align_vectors([-backward, [0, 0, -1]], [[0, 0, 1], [0, 1, 0]], weights=[np.inf, 1])
-    return Viewpoint(episode.fixed_pose[:3] + (0, 0, 0.07) + backward, rotation.as_matrix(), _SCENE)
+    return Viewpoint(episode.fixed_pose[:3] + np.array([0, 0, 0.07]) + backward, rotation.as_matrix(), _SCENE)
 
 
 def _force_trace(trace: Array, tick: int) -> Array:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from pace_core.architecture import Architecture
 from pace_core.networks.layers import SkipMlp, mlp
 from pace_core.networks.readouts import goal_features, scale_wrench, wrench_features
-from pace_core.networks.vision import AttentionPooling, CrossViewFusion
+from pace_core.networks.vision import AttentionPooling, CrossViewFusion, Pooled
 from pace_core.observation import PROPRIO_SIZE, WRENCH_BINS
 from pace_core.task import Task
 
