@@ -30,7 +30,7 @@ class Arguments:
     realtime: bool = False
     """Run free on the wall clock, as a robot does, instead of in lockstep."""
     video: Path | None = None
-    """A new MP4 file for the first three episodes. The default is a dated one under ./videos."""
+    """A new MP4 file for the first episodes. The default is a dated one under ./videos."""
 
 
 def run(arguments: Arguments) -> dict[str, object]:

@@ -106,9 +106,10 @@ class PolicyNode(PaceNode):
         features = messages.to_features(message)
         if not all(np.isfinite(values).all() for values in vars(features).values()):
             raise EndOfGoal(Result.NOT_FINITE, f"{topics.FEATURES} holds NaN or infinity")
-        if goal.time_s(now_ns) >= (goal.handle.request.time_limit_s or self._bundle.task.time_limit_s):
-            raise EndOfGoal(Result.TIMEOUT, "the time ran out before the part was seated")
         decision = self._policy.step(features, self._joints.last_finite)
+        time_limit_s = goal.handle.request.time_limit_s or self._bundle.task.time_limit_s
+        if not decision.done[0] and goal.time_s(now_ns) >= time_limit_s:
+            raise EndOfGoal(Result.TIMEOUT, "the time ran out before the part was seated")
         if sign := self._send(decision.target[0], now_ns):
             raise EndOfGoal(Result.REAL_ROBOT_PRESENT, f"{sign}: give the simulation a ROS_DOMAIN_ID of its own")
         status.commanded = True

@@ -26,10 +26,11 @@ USER_ERROR_STATUS = 2
 DIAGNOSTICS_PERIOD_S = 1.0
 CATCH_UP_WAIT_S = 0.5
 POLL_S = 0.05
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class StopRequested(Exception):
-    """SIGINT or SIGTERM came. Raised between callbacks, never inside one."""
+    """SIGINT or SIGTERM came."""
 
 
 class PaceNode(Node):
@@ -37,7 +38,7 @@ class PaceNode(Node):
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
-        self.stop_requested = False
+        self._stop_requested = False
         self.streams: Sequence[Stream] = ()
         self._simulated_time = self.get_parameter("use_sim_time").value
         self._caught_up_ns = 0
@@ -54,6 +55,10 @@ class PaceNode(Node):
         """What keeps the node from working, or an empty string."""
         return ""
 
+    def request_stop(self) -> None:
+        """Called on a signal. The next `spin_once` raises StopRequested, so no callback is cut short."""
+        self._stop_requested = True
+
     def setting(self, name: str, default: Any) -> Any:
         """Declare a parameter that is read once, and return its value."""
         return self.declare_parameter(name, default, ParameterDescriptor(read_only=True)).value
@@ -68,7 +73,7 @@ class PaceNode(Node):
 
     def spin_once(self, timeout_s: float) -> None:
         """Run at most one callback, waiting up to `timeout_s` of wall time for it."""
-        if self.stop_requested:
+        if self._stop_requested:
             raise StopRequested
         if time.monotonic() >= self._diagnostics_due:
             self.publish_diagnostics()
@@ -125,11 +130,11 @@ def run_node(make_node: Callable[[], PaceNode]) -> int:
     def request_stop(number: int, frame: FrameType | None) -> None:
         if node is None:
             sys.exit(0)
-        node.stop_requested = True
+        node.request_stop()
 
     # rclpy's own handlers shut the context down at once, and nothing could release the push after that.
-    signal.signal(signal.SIGINT, request_stop)
-    signal.signal(signal.SIGTERM, request_stop)
+    for number in STOP_SIGNALS:
+        signal.signal(number, request_stop)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
@@ -141,6 +146,8 @@ def run_node(make_node: Callable[[], PaceNode]) -> int:
         print(f"pace: {error}", file=sys.stderr)
         return USER_ERROR_STATUS
     finally:
+        for number in STOP_SIGNALS:  # A late one would cut short the clean-up of shared memory.
+            signal.signal(number, signal.SIG_IGN)
         if node is not None:
             node.destroy_node()
         rclpy.shutdown()

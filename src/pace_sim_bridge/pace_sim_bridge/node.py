@@ -18,7 +18,7 @@ from pace_core.guard import Fault
 from pace_core.rig import CONTROL_RATE_HZ
 from pace_msgs.action import Assemble
 from pace_ros import topics
-from pace_ros.node import PaceNode
+from pace_ros.node import PaceNode, StopRequested
 from pace_sim.episode import evaluation_episode
 from pace_sim.perturbations import parse_perturbations
 from pace_sim.scoring import Outcome, judge, summarise
@@ -30,7 +30,6 @@ from pace_sim_bridge.pacing import Lockstep, Realtime
 NEXT_SCENE = "/pace/sim/next_scene"
 # Three ticks flush the last scene out of the force and joint history, and four more out of the encoder's memory.
 SETTLE_TICKS = 7
-FILMED_EPISODES = 3
 START_UP_DEADLINE_S = 300.0  # The encoder may have to fetch and convert its backbone first.
 REPLY_DEADLINE_S = 10.0
 
@@ -62,6 +61,11 @@ class SimBridge(PaceNode):
                 self._serve()
         finally:
             self.simulator.close()
+
+    def request_stop(self) -> None:
+        """Stop at once: the bridge has no push to release, and rendering a video never spins."""
+        super().request_stop()
+        raise StopRequested
 
     def await_nodes(self) -> None:
         """Tick until features have gone round the graph and the policy node takes requests."""
@@ -96,7 +100,7 @@ class SimBridge(PaceNode):
         self.reply(self.reset_fault.call_async(Trigger.Request()), topics.RESET_FAULT)
         for _ in range(SETTLE_TICKS):
             self.pacing.tick()
-        result = self._assemble(self._film if index < FILMED_EPISODES else None)
+        result = self._assemble()
         fault = Fault.__members__.get(result.outcome.upper(), Fault.NONE)
         if not fault and result.outcome not in (result.DONE, result.TIMEOUT):
             raise PaceError(f"episode {index + 1} ended with {result.outcome}: {result.message}")
@@ -108,15 +112,15 @@ class SimBridge(PaceNode):
         self.pacing.tick()  # The release must land in this scene, not the next.
         return outcome
 
-    def _assemble(self, film: Film | None) -> Assemble.Result:
+    def _assemble(self) -> Assemble.Result:
         goal = self.reply(self.assemble.send_goal_async(Assemble.Goal()), topics.ASSEMBLE)
         if not goal.accepted:
             raise PaceError(f"{topics.ASSEMBLE} is busy with another client's goal: send your own with episodes:=0")
         result = goal.get_result_async()
         for tick in range(round((self._bundle.task.time_limit_s + 1) * CONTROL_RATE_HZ)):
             self.pacing.tick()
-            if film:
-                film.capture(self.simulator, 0, tick / CONTROL_RATE_HZ)
+            if self._film:
+                self._film.capture(self.simulator, 0, tick / CONTROL_RATE_HZ)
             if result.done() or self.pacing.goal_is_ending():
                 break
         return self.reply(result, topics.ASSEMBLE).result
