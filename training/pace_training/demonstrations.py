@@ -16,11 +16,11 @@ from pace_training.environment import AssemblyEnv
 from pace_training.expert import PrivilegedSenses, load_expert
 from pace_training.ppo import ActorCritic
 from pace_training.progress import progress
-from pace_training.randomisation import training_optics
+from pace_training.randomisation import spoil, training_optics
 from pace_training.run import Run, save_tensors
 
 _SHARD_EPISODES = 50
-_HOLD_TICKS = 5  # Long enough at the seat to show what being done feels like.
+_HOLD_TICKS = 6  # Long enough at the seat to show what being done feels like.
 _ERROR_GAIN = 1.5  # A clumsier expert visits the states that follow a miss.
 _VALIDATION_EVERY = 5
 
@@ -55,13 +55,16 @@ def _collect_shard(run: Run, expert: ActorCritic, shard: int, count: int) -> dic
         with torch.no_grad():
             actions = expert.forward_actor(torch.from_numpy(observations)).numpy()
         row = _record(environment.simulator, running, recipe.architecture.backbone.view_size)
+        if recipe.demonstrations.spoil:
+            for view in row["views"].reshape(-1, *row["views"].shape[2:]):
+                spoil(view, rng)
         row |= {"motion": observations[running, :MOTION_SIZE], "action": actions[running].clip(-1, 1)}
         for name, values in (row | {"episode": shard * _SHARD_EPISODES + running}).items():
             columns[name].append(values)
         # The noise differs by episode, so that the data has both calm and rough motion.
         noise = recipe.demonstrations.action_noise * np.linspace(0.2, 1, count)[:, None]
         observations, _, ended, _ = environment.step(actions + noise * rng.normal(size=actions.shape))
-        running = running[~ended[running]]
+        running = environment.moving = running[~ended[running]]
     environment.close()
     order = np.argsort(np.concatenate(columns["episode"]), kind="stable")
     table = {name: torch.from_numpy(np.concatenate(values)[order]) for name, values in columns.items()}

@@ -21,7 +21,7 @@ PRIVILEGED_SIZE = 19
 HOME_M = 0.0005
 """Training asks for half the protocol's distance from the seat."""
 _GENTLE_N = 10.0
-_TIME_COST, _FORCE_COST, _JERK_COST, _FAULT_COST, _SUCCESS_REWARD = 0.03, 0.04, 0.01, 3.0, 2.0
+_TIME_COST, _FORCE_COST, _JERK_COST, _FAULT_COST, _SUCCESS_REWARD = 0.03, 0.06, 0.01, 3.0, 2.0
 
 
 class Senses(Protocol):
@@ -50,6 +50,8 @@ class AssemblyEnv(VecEnv):
         self.commander = Commander(settings.action_rule, settings.limits, settings.rig, count)
         self.finished: list[tuple[bool, float, float]] = []
         """Success, seconds and peak force of each episode that ended."""
+        self.moving = np.arange(count)
+        """The cells whose physics runs. A caller that has no more use for some can leave them out."""
         self._senses, self._hold_ticks = senses, hold_ticks
         self._rng = episode_rng(stream, settings.seed, start)
         self._tick_limit = round(settings.task.time_limit_s / 2 * CONTROL_RATE_HZ)
@@ -72,7 +74,7 @@ class AssemblyEnv(VecEnv):
         simulator, commander = self.simulator, self.commander
         commander.command(self._actions, simulator.joints().values[:, -1])
         simulator.command(commander.target)
-        simulator.advance()
+        simulator.advance(ids=self.moving)
         truth = simulator.truth()
         faulted = commander.guard.check(simulator.wrench(), simulator.joints()) > 0
         self._ticks_home = (self._ticks_home + 1) * (truth.distance_m < HOME_M)
@@ -164,5 +166,5 @@ def progress(fit: Fit, task: Task) -> Array:
     beside_mouth_m = np.where(fit.engaged, 0, np.maximum(task.travel_m - 0.001 - height_m, 0))
     cost = 0.6 * np.log1p(planar_m / 0.001) + planar_m / 0.03 + (height_m + 2 * beside_mouth_m) / 0.015
     if task.yaw_is_seen:
-        cost += 0.5 * np.log1p(np.abs(fit.yaw_error_rad) / 0.08)
+        cost += 0.6 * np.log1p(np.abs(fit.yaw_error_rad) / 0.04)
     return -cost

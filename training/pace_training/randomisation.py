@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
+from pace_core.frames import Array
 from pace_sim.episode import Episode, Optics, direction, draw_episode, draw_optics, with_camera_shift
 from pace_training.run import Settings
 
@@ -34,3 +36,21 @@ def training_episode(settings: Settings, rng: np.random.Generator) -> Episode:
         wrench_bias=episode.wrench_bias + np.r_[sometimes(2.5) * direction(rng), 0, 0, 0],
         optics=training_optics(settings, rng),
     )
+
+
+def spoil(view: Array, rng: np.random.Generator) -> None:
+    """In place. The shapes owe nothing to the scene: they teach that an edge need not belong to a part."""
+    size = len(view)
+    if rng.random() < 0.6:
+        gain = np.full_like(view, 255)
+        shade = (255 * rng.uniform(0.25, 0.85) * rng.uniform(0.9, 1, 3)).tolist()
+        for _ in range(rng.integers(1, 4)):
+            centre, reach = rng.uniform(0.1, 0.9, 2) * size, rng.uniform(0.1, 0.8, 2) * size
+            box = tuple(centre), tuple(reach * (2, 1)), rng.uniform(0, 180)
+            if rng.random() < 0.3:
+                cv2.ellipse(gain, box, shade, cv2.FILLED)
+            else:
+                cv2.fillConvexPoly(gain, cv2.boxPoints(box).astype(np.int32), shade)
+        cv2.multiply(view, cv2.GaussianBlur(gain, (3, 3), 0), view, 1 / 255)
+    if rng.random() < 0.15:
+        view[:] = (view + rng.uniform(0, 7) * rng.standard_normal(view.shape, np.float32)).clip(0, 255)

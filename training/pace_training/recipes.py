@@ -27,8 +27,8 @@ class Ppo(Description):
 
 
 class Expert(Description):
-    ppo: Ppo = Ppo(iterations=300)
-    pose_error_m: NonNegativeFloat = 0.0008
+    ppo: Ppo = Ppo(iterations=200)
+    pose_error_m: NonNegativeFloat = 0.0007
     """The expert's view of the seat is wrong by up to this deviation, so that it learns to feel its way in."""
 
 
@@ -37,6 +37,8 @@ class Demonstrations(Description):
     action_noise: NonNegativeFloat = 0.3
     restyle: bool = True
     """Draw new looks and camera mounts for every frame, not only for every episode."""
+    spoil: bool = True
+    """Darken random shapes in some views, and make some grainy."""
 
 
 class Pretraining(Description):
@@ -83,7 +85,7 @@ RECIPES = {
             backbone=Backbone(blocks=12, view_size=224), token_width=128, mixing_layers=0, readouts=False
         ),
         expert=Expert(pose_error_m=0),
-        demonstrations=Demonstrations(episodes=300, action_noise=0.15, restyle=False),
+        demonstrations=Demonstrations(episodes=300, action_noise=0.15, restyle=False, spoil=False),
         pretraining=Pretraining(
             steps=10000, clips=32, anchor=1, align=1, engage=1, reconstruct=1, offset=0, landmarks=0
         ),

@@ -28,7 +28,7 @@ class SeatRule(Description):
     """The policy is done when it has been this sure, for this many ticks in a row, that the part is seated."""
 
     probability: float = Field(0.9, gt=0, lt=1)
-    ticks: PositiveInt = 2
+    ticks: PositiveInt = 4
 
 
 class Provenance(Description):

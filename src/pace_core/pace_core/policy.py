@@ -26,23 +26,23 @@ class Policy:
     def __init__(self, bundle: Bundle, count: int = 1, runtime: Runtime = "tuned") -> None:
         self._bundle = bundle
         self._actor = actor_network(bundle, runtime)
-        self._commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count)
+        self.commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count)
         self._ticks_seated = np.zeros(count, int)
-        self.guard = self._commander.guard
+        self.guard = self.commander.guard
 
     def start(self, q: Array, ids: Array | slice = slice(None)) -> None:
         """Begin episodes at the joint angles `q`, which has one row for each of `ids`."""
-        self._commander.start(q, ids)
+        self.commander.start(q, ids)
         self._ticks_seated[ids] = 0
 
     def release(self, q: Array) -> Array:
         """Stop pushing. Returns the target, which is the measured pose."""
-        return self._commander.release(q)
+        return self.commander.release(q)
 
     def step(self, features: Features, q: Array | None = None) -> Decision:
         """`q` is the newest joint angles, if they are newer than the features'."""
         q = features.proprio[:, :7].astype(float) if q is None else q
-        commander, rule = self._commander, self._bundle.manifest.seat_rule
+        commander, rule = self.commander, self._bundle.manifest.seat_rule
         inputs = np.hstack([commander.motion(features.proprio), features.for_actor(self._bundle.rig)])
         action, seated = self._actor(inputs)
         self._ticks_seated = (self._ticks_seated + 1) * (seated > rule.probability)

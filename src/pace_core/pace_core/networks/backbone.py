@@ -7,7 +7,9 @@ from pace_core.architecture import Backbone
 from pace_core.backbone_files import backbone_folder
 from pace_core.errors import PaceError
 
-_FLAT_IMAGE_LEVELS = 4.0  # Keeps the noise of a nearly flat image from being blown up.
+# These keep the noise of dark parts, and of nearly flat images, from being blown up.
+_DARK_LEVELS = 16.0
+_LEAST_CONTRAST = 0.05
 
 
 class FrozenBackbone(nn.Module):
@@ -36,11 +38,12 @@ class FrozenBackbone(nn.Module):
     def forward(self, views: Tensor) -> Tensor:
         """(B, size, size, 3) RGB bytes to (B, patches, width).
 
-        Each colour of each view is standardised by itself, which takes out exposure and the colour of the light.
+        On a log scale, an edge is as strong in shadow as in light. Each colour of each view is then standardised by
+        itself, which takes out exposure and the colour of the light.
         """
-        pixels = views.permute(0, 3, 1, 2).float()
+        pixels = torch.log(views.permute(0, 3, 1, 2).float() + _DARK_LEVELS)
         pixels = pixels - pixels.mean((2, 3), keepdim=True)
-        pixels = pixels * torch.rsqrt(pixels.square().mean((2, 3), keepdim=True) + _FLAT_IMAGE_LEVELS**2)
+        pixels = pixels * torch.rsqrt(pixels.square().mean((2, 3), keepdim=True) + _LEAST_CONTRAST**2)
         tokens = self.patches(pixels) + self.positions
         tokens = torch.cat([self.first_token.expand(tokens.shape[0], -1, -1), tokens], dim=1)
         for block in self.blocks:

@@ -109,7 +109,7 @@ class Renderer:
         model.light_dir[:] = looks.light_directions
         model.light_pos[:] = centre_m - looks.light_directions * 0.5
         model.light_diffuse[:] = model.light_specular[:] = looks.light_colours
-        model.light_ambient[0] = looks.ambient
+        model.light_ambient[1] = looks.ambient  # A light's shadows would block its ambient part too.
         model.light_castshadow[0] = self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = looks.shadows
         self._option.geomgroup[_CLUTTER_GROUP] = looks.clutter is not None
         if looks.clutter is not None:
