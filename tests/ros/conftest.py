@@ -20,7 +20,7 @@ from pace_core.kinematics import tool_pose
 from pace_core.runtime import prepare
 from pace_msgs.action import Assemble
 from pace_ros import topics
-from pace_sim_bridge.node import SETTLE_TICKS, SimBridge
+from pace_sim_bridge.node import SimBridge
 
 os.environ.update(LOOPBACK_ENVIRONMENT)
 
@@ -42,6 +42,10 @@ class Cell:
         for _ in range(count):
             self.bridge.pacing.tick()
 
+    def new_scene(self, index):
+        self.tick()
+        self.bridge.begin_scene(index)
+
     def send_goal(self, **fields):
         self.goal = self.bridge.reply(self.bridge.assemble.send_goal_async(Assemble.Goal(**fields)), "goal")
         assert self.goal.accepted
@@ -57,10 +61,15 @@ class Cell:
 
     def push(self):
         """Start a goal, and stop time while the policy presses the part against something."""
-        self.send_goal()
-        while self.force_n() < PUSH_N or self.lead_m() < 0.004:
+        for scene in range(8):
+            self.new_scene(scene)
+            self.send_goal()
             self.tick()
-            assert self.bridge.pacing.status.active, "the goal ended before the policy pushed"
+            while self.bridge.pacing.status.active:
+                if self.force_n() > PUSH_N and self.lead_m() > 0.004:
+                    return
+                self.tick()
+        pytest.fail("the policy never pushed")
 
     def assert_released(self):
         pushed_n = self.force_n()
@@ -95,25 +104,36 @@ def shipped_bundle():
 
 
 @pytest.fixture
-def start_cell(shipped_bundle):
-    """Starts a graph in a domain of its own. Blind cameras make the policy miss the hole, and so push."""
+def new_context():
+    """Makes rclpy contexts, each in a ROS domain of its own."""
+    with contextlib.ExitStack() as stack:
+
+        def make():
+            context, domain = rclpy.Context(), stack.enter_context(private_domain())
+            rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(context.shutdown)
+            return context
+
+        yield make
+
+
+@pytest.fixture
+def start_cell(shipped_bundle, new_context):
+    """Starts a graph. Blind cameras make the policy miss the hole, and so push."""
     with contextlib.ExitStack() as stack:
 
         def start(perturb="", encoder_bundle=""):
-            domain = stack.enter_context(private_domain())
+            context = new_context()
             policy, encoder, bridge = sim_graph(SimArguments(perturb=perturb))
             encoder = replace(encoder, parameters=encoder.parameters | {"bundle": str(encoder_bundle)})
-            processes = stack.enter_context(started([policy, encoder], {"ROS_DOMAIN_ID": str(domain)}))
-            context = rclpy.Context()
-            rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
-            stack.callback(context.shutdown)
+            processes = stack.enter_context(started([policy, encoder], {"ROS_DOMAIN_ID": str(context.get_domain_id())}))
             parameters = [Parameter(name, value=value) for name, value in bridge.parameters.items()]
             node = SimBridge(context=context, parameter_overrides=parameters)
             stack.callback(node.destroy_node)
             stack.callback(node.simulator.close)
             cell = Cell(node, processes, shipped_bundle)
             node.await_nodes()
-            cell.tick(SETTLE_TICKS)
+            node.begin_scene(0)
             return cell
 
         yield start

@@ -79,7 +79,7 @@ def test_cancel_releases_the_push_and_latches_nothing(start_cell):
     assert cell.result(within_ticks=0).outcome == "cancelled"
     assert cell.pending.result().status == GoalStatus.STATUS_CANCELED
     cell.assert_released()
-    cell.tick(SETTLE_TICKS)
+    cell.new_scene(1)
     cell.send_goal(time_limit_s=0.2)
     assert cell.result(within_ticks=4).outcome == "timeout"
 

@@ -10,7 +10,6 @@ from visualization_msgs.msg import MarkerArray
 
 from pace_encoder_node.images import UnusableImage, to_frames
 from pace_ros import topics
-from pace_sim_bridge.node import SETTLE_TICKS
 
 INFO = CameraInfo(width=2, height=2, k=[100.0, 0, 0.5, 0, 101.0, 0.5, 0, 0, 1])
 RGB = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
@@ -32,8 +31,7 @@ def shuffled_with_fingers(message):
 
 def test_bgr8_and_shuffled_joints_give_the_very_same_episode(start_cell):
     def episode(cell):
-        cell.bridge.set_scene(0)
-        cell.tick(SETTLE_TICKS)
+        cell.new_scene(0)
         cell.send_goal()
         assert cell.result(within_ticks=151).outcome == "done"
         cell.tick()

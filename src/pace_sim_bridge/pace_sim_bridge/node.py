@@ -46,7 +46,7 @@ class SimBridge(PaceNode):
         self.simulator = make_simulator(self._backend, task, rig, perturbations=self._perturbations)
         self._film = Film(task, rig) if self._video_path else None
         self._scene = 0
-        self.set_scene(0)
+        self._set_scene(0)
         self.drivers = Drivers(self, self.simulator)
         self.pacing = (Realtime if self.setting("realtime", False) else Lockstep)(self, self.drivers)
         self.assemble = ActionClient(self, Assemble, topics.ASSEMBLE)
@@ -89,17 +89,21 @@ class SimBridge(PaceNode):
             raise _silence(name, REPLY_DEADLINE_S)
         return future.result()
 
-    def set_scene(self, index: int) -> None:
+    def _set_scene(self, index: int) -> None:
         """Resetting also zeroes the force sensor."""
         self._scene = index
         episode = evaluation_episode(self._bundle.task, self._bundle.rig, self._seed, index, self._perturbations)
         self.simulator.reset([0], [episode])
 
-    def _run_episode(self, index: int) -> Outcome:
-        self.set_scene(index)
+    def begin_scene(self, index: int) -> None:
+        """Set up an episode, and return once the nodes have no fault latched and no memory of the one before."""
+        self._set_scene(index)
         self.reply(self.reset_fault.call_async(Trigger.Request()), topics.RESET_FAULT)
         for _ in range(SETTLE_TICKS):
             self.pacing.tick()
+
+    def _run_episode(self, index: int) -> Outcome:
+        self.begin_scene(index)
         result = self._assemble()
         fault = Fault.__members__.get(result.outcome.upper(), Fault.NONE)
         if not fault and result.outcome not in (result.DONE, result.TIMEOUT):
@@ -149,7 +153,7 @@ class SimBridge(PaceNode):
     def _next_scene(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success = not (self.pacing.status and self.pacing.status.active)
         if response.success:
-            self.set_scene(self._scene + 1)
+            self._set_scene(self._scene + 1)
         response.message = f"scene {self._scene}" if response.success else "a goal is running: cancel it first"
         return response
 
