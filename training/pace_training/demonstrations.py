@@ -50,7 +50,7 @@ def _collect_shard(run: Run, expert: ActorCritic, shard: int, count: int) -> dic
     observations, running = environment.reset(), np.arange(count)
     while len(running):
         if recipe.demonstrations.restyle:
-            for cell in running:
+            for cell in running.tolist():
                 environment.simulator.restyle(cell, training_optics(settings, rng))
         with torch.no_grad():
             actions = expert.forward_actor(torch.from_numpy(observations)).numpy()
@@ -63,7 +63,8 @@ def _collect_shard(run: Run, expert: ActorCritic, shard: int, count: int) -> dic
             columns[name].append(values)
         # The noise differs by episode, so that the data has both calm and rough motion.
         noise = recipe.demonstrations.action_noise * np.linspace(0.2, 1, count)[:, None]
-        observations, _, ended, _ = environment.step(actions + noise * rng.normal(size=actions.shape))
+        environment.step_async(actions + noise * rng.normal(size=actions.shape))
+        observations, _, ended, _ = environment.step_wait()
         running = environment.moving = running[~ended[running]]
     environment.close()
     order = np.argsort(np.concatenate(columns["episode"]), kind="stable")

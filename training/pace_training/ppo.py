@@ -32,7 +32,7 @@ class ActorCritic(nn.Module):
         self.critic = mlp(actor_inputs + PRIVILEGED_SIZE, *widths, 1)
         with torch.no_grad():
             for parameter in self.actor[-1].parameters():
-                parameter *= 0.1
+                parameter.mul_(0.1)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observations), self.forward_critic(observations)
