@@ -10,18 +10,14 @@ from pace_core.action import ACTION_SIZE, MOTION_SIZE, Commander
 from pace_core.frames import Array
 from pace_core.observation import proprioception
 from pace_core.rig import CONTROL_RATE_HZ
-from pace_core.task import Task
 from pace_sim.episode import Stream, episode_rng
+from pace_sim.reward import HOME_M, progress, reward
 from pace_sim.simulator import Simulator, make_simulator
-from pace_sim.truth import Fit, Truth
+from pace_sim.truth import Truth
 from pace_training.randomisation import training_episode
 from pace_training.run import Run
 
 PRIVILEGED_SIZE = 19
-HOME_M = 0.0005
-"""Training asks for half the protocol's distance from the seat."""
-_GENTLE_N = 10.0
-_TIME_COST, _FORCE_COST, _JERK_COST, _FAULT_COST, _SUCCESS_REWARD = 0.03, 0.06, 0.01, 3.0, 2.0
 
 
 class Senses(Protocol):
@@ -46,7 +42,9 @@ class AssemblyEnv(VecEnv):
     def __init__(self, run: Run, senses: Senses, count: int, stream: Stream, start: int, hold_ticks: int = 3) -> None:
         """`start` tells apart the environments of one run and stream, so that a resumed run draws new episodes."""
         settings = self._settings = run.settings
-        self.simulator = make_simulator(settings.backend, settings.task, settings.rig, count, run.threads)
+        self.simulator = make_simulator(
+            settings.backend, settings.task, settings.rig, count, run.threads, device=run.device
+        )
         self.commander = Commander(settings.action_rule, settings.limits, settings.rig, count)
         self.finished: list[tuple[bool, float, float]] = []
         """Success, seconds and peak force of each episode that ended."""
@@ -80,15 +78,8 @@ class AssemblyEnv(VecEnv):
         self._ticks_home = (self._ticks_home + 1) * (truth.distance_m < HOME_M)
         succeeded = (self._ticks_home >= self._hold_ticks) & ~faulted
         before, self._progress = self._progress, progress(truth, self._settings.task)
-        rewards = (
-            self._progress
-            - before
-            - _TIME_COST
-            - _FORCE_COST * np.maximum(truth.force_n - _GENTLE_N, 0)
-            - _JERK_COST * np.square(self._actions - self._earlier_actions).sum(axis=-1)
-            - _FAULT_COST * faulted
-            + _SUCCESS_REWARD * succeeded
-        )
+        action_change = self._actions - self._earlier_actions
+        rewards = reward(self._progress - before, truth, action_change, faulted, succeeded)
         ended = succeeded | faulted | (commander.ticks >= self._tick_limit)
         observations = self._observe(self._all, truth)
         infos: list[dict[str, Any]] = [{} for _ in self._all]
@@ -158,13 +149,3 @@ class AssemblyEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
-
-
-def progress(fit: Fit, task: Task) -> Array:
-    """A potential that rises to zero at the seat, along the way in: over the mouth, turned to fit, then down."""
-    planar_m, height_m = np.hypot(*fit.offset_m[:, :2].T), -fit.offset_m[:, 2]
-    beside_mouth_m = np.where(fit.engaged, 0, np.maximum(task.travel_m - 0.001 - height_m, 0))
-    cost = 0.6 * np.log1p(planar_m / 0.001) + planar_m / 0.03 + (height_m + 2 * beside_mouth_m) / 0.015
-    if task.yaw_is_seen:
-        cost += 0.6 * np.log1p(np.abs(fit.yaw_error_rad) / 0.04)
-    return -cost

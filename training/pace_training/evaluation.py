@@ -36,6 +36,8 @@ class Evaluator:
     perturbations: Perturbations = NO_PERTURBATIONS
     runtime: Runtime = "tuned"
     threads: int = 1
+    device: str = "cpu"
+    """Where the simulator runs."""
 
     def run(self, count: int, draw: Callable[[int], Episode], label: str = "episodes") -> list[Outcome]:
         """Score the episodes `draw(0)` to `draw(count - 1)`."""
@@ -52,7 +54,9 @@ class Evaluator:
         bundle, count = self.bundle, len(episodes)
         perception = Perception(bundle, count, self.threads, self.runtime)
         policy = Policy(bundle, count, self.runtime)
-        simulator = make_simulator(self.backend, bundle.task, bundle.rig, count, self.threads, self.perturbations)
+        simulator = make_simulator(
+            self.backend, bundle.task, bundle.rig, count, self.threads, self.perturbations, self.device
+        )
         running = np.arange(count)
         simulator.reset(running, episodes)
         policy.start(simulator.joints().values[:, -1])

@@ -14,7 +14,7 @@ from pace_training.run import Run, load_tensors, save_tensors
 
 EXPERT_FILE = "expert/expert.safetensors"
 _DRIFT_MEMORY = 0.8
-_YAW_ERROR_PER_M = 60.0
+_YAW_ERROR_PER_M = 50.0
 _SCALE_ERROR_PER_M = 80.0
 
 

@@ -92,7 +92,7 @@ def _validate(run: Run, bundle: Bundle) -> dict[str, Any]:
     def draw(index: int) -> Episode:
         return draw_episode(settings.task, settings.rig, episode_rng(Stream.VALIDATION, settings.seed, index))
 
-    evaluator = Evaluator(bundle, settings.backend, runtime=run.runtime, threads=run.threads)
+    evaluator = Evaluator(bundle, settings.backend, runtime=run.runtime, threads=run.threads, device=run.device)
     return summarise(evaluator.run(settings.recipe.policy.validation_episodes, draw, bundle.folder.name))
 
 

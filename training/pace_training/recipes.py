@@ -17,7 +17,7 @@ class Ppo(Description):
     horizon: int = Field(32, ge=2)
     epochs: PositiveInt = 8
     minibatches: PositiveInt = 4
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 8e-4
     """At the start; it falls to a tenth."""
     first_noise: PositiveFloat = 0.5
     last_noise: PositiveFloat = 0.15
@@ -33,7 +33,7 @@ class Expert(Description):
 
 
 class Demonstrations(Description):
-    episodes: int = Field(1200, ge=5)
+    episodes: int = Field(1500, ge=5)
     action_noise: NonNegativeFloat = 0.3
     restyle: bool = True
     """Draw new looks and camera mounts for every frame, not only for every episode."""
@@ -42,7 +42,7 @@ class Demonstrations(Description):
 
 
 class Pretraining(Description):
-    steps: PositiveInt = 6000
+    steps: PositiveInt = 7000
     clips: PositiveInt = 8
     clip_ticks: PositiveInt = 8
     learning_rate: PositiveFloat = 3e-3
@@ -68,7 +68,7 @@ class PolicyLearning(Description):
 class Recipe(Description):
     name: str = "fast"
     widen: bool = True
-    """Train on wider ranges of camera position, delay, stiffness and force bias than the protocol draws."""
+    """Add starts near the mouth, diffuse light, and wider ranges of camera position, delay, stiffness and bias."""
     architecture: Architecture = Architecture()
     expert: Expert = Expert()
     demonstrations: Demonstrations = Demonstrations()

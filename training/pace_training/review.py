@@ -22,7 +22,7 @@ def review(evaluator: Evaluator, draw: Callable[[int], Episode], outcomes: Seque
 
 def _replay(evaluator: Evaluator, episode: Episode, index: int, folder: Path) -> None:
     bundle = evaluator.bundle
-    film, plot = Film(bundle.task, bundle.rig), EpisodePlot(bundle)
+    film, plot = Film(bundle.task, bundle.rig, evaluator.backend), EpisodePlot(bundle)
 
     def watch(tick: Tick) -> None:
         film.capture(tick.simulator, 0, tick.time_s)

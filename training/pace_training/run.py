@@ -1,6 +1,7 @@
 """A training run's folder: its settings, checkpoints and logs. Everything is written whole, and none is a pickle."""
 
 import functools
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from torch.utils.tensorboard import SummaryWriter
 from pace_core.action import ActionRule
 from pace_core.description import Description
 from pace_core.errors import PaceError
-from pace_core.files import atomic, write_text
+from pace_core.files import SCRATCH_PREFIX, atomic, write_text
 from pace_core.guard import Limits
 from pace_core.rig import Rig
 from pace_core.runtime import Runtime
@@ -86,14 +87,17 @@ def open_run(folder: Path, settings: Settings, device: str, threads: int) -> Ite
             _check_same(Settings.read(folder / _SETTINGS), settings, folder)
         else:
             write_text(folder / _SETTINGS, settings.model_dump_json(indent=2))
+        for scratch in [*folder.glob(f"{SCRATCH_PREFIX}*"), *folder.glob(f"*/{SCRATCH_PREFIX}*")]:
+            shutil.rmtree(scratch)  # Left by a kill.
         yield run
-        run.board.close()
     finally:
+        if "board" in vars(run):
+            run.board.close()
         lock.release()
 
 
 def _is_users(path: Path) -> bool:
-    return path.name != _LOCK and not path.name.startswith(".partial-")
+    return path.name != _LOCK and not path.name.startswith(SCRATCH_PREFIX)
 
 
 def _check_same(stored: Settings, asked: Settings, folder: Path) -> None:

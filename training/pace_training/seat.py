@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from pace_core.networks.encoder import Encoder
 from pace_core.perception import Features
+from pace_sim.reward import HOME_M
 from pace_training.dataset import Dataset
-from pace_training.environment import HOME_M
 from pace_training.losses import pool_stored
 from pace_training.run import Run
 

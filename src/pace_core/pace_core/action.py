@@ -16,6 +16,7 @@ _LEAD_SCALE = np.array([0.008, 0.008, 0.008, 0.02, 0.02, 0.025])
 _SPEED_SCALE = np.array([0.015, 0.015, 0.015, 0.05, 0.05, 0.15])
 _TILT_SCALE_RAD = 0.01
 _CLOCKS_HZ = np.array([1.0, 0.35])
+_SEARCH_TIME_S = 3.0
 
 
 class ActionRule(Description):
@@ -70,14 +71,17 @@ class Commander:
         yaw = pose[:, YAW, None]
         lead, twist = pose_difference(self.target, pose), rotate(jacobian, proprio[:, 7:])
         lead, twist = (turn(value.reshape(-1, 2, 3), -yaw).reshape(-1, 6) for value in (lead, twist))
-        # The clocks let an actor without memory search in a pattern.
-        angles = np.hstack([yaw, 2 * np.pi * _CLOCKS_HZ * self.ticks[:, None] / CONTROL_RATE_HZ])
+        # The clocks let an actor without memory search in a pattern, and more widely as time passes.
+        time_s = self.ticks[:, None] / CONTROL_RATE_HZ
+        angles = 2 * np.pi * _CLOCKS_HZ * time_s
         parts = [
             lead / _LEAD_SCALE,
             np.arcsinh(twist / _SPEED_SCALE),
             turn(pose[:, TILT], -yaw[:, 0]) / _TILT_SCALE_RAD,
             self._last_action,
+            yaw,
             np.sin(angles),
+            np.tanh(time_s / _SEARCH_TIME_S) * 2 - 1,
             np.cos(angles),
         ]
         return np.hstack(parts).astype(np.float32)

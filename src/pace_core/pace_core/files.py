@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+SCRATCH_PREFIX = ".partial-"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or a new folder, which becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=path.parent))
     try:
         yield scratch / path.name
         (scratch / path.name).replace(path)

@@ -51,6 +51,7 @@ class ExactLaw:
         torque = rotate(jacobian.swapaxes(-1, -2), wrench) + posture_torque(
             q, dq, self._posture[ids], jacobian, self._rig
         )
-        most_change = _TORQUE_RATE_NM_S * _TICK_S
+        # A step of several ticks may change the torque by as much as they would together.
+        most_change = _TORQUE_RATE_NM_S * max(_TICK_S, 0.5 * self._step_s / half)
         self._torque[ids] += half * (torque - self._torque[ids]).clip(-most_change, most_change)
         return self._torque[ids]

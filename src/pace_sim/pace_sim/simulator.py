@@ -13,7 +13,7 @@ from pace_core.kinematics import solve_joints, tool_frame
 from pace_core.observation import HISTORY_S, Frames, Samples, Sensors, view_window
 from pace_core.rig import CONTROL_RATE_HZ, Rig
 from pace_core.task import Task
-from pace_sim.engine import CONFIGURATION_SIZE, GRASP_AT_REST, Engine, Viewpoint
+from pace_sim.engine import CONFIGURATION_SIZE, GRASP_AT_REST, Engine, Steps, Viewpoint
 from pace_sim.engine import PHYSICS_RATE_HZ as PHYSICS_RATE_HZ
 from pace_sim.episode import Episode, Optics, Stream, draw_episode, episode_rng
 from pace_sim.looks import develop
@@ -22,7 +22,7 @@ from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
 from pace_sim.truth import Fit, Truth, measure_fit, tip_in_tool
 
 STEPS_PER_TICK = PHYSICS_RATE_HZ // CONTROL_RATE_HZ
-BACKENDS = ("mujoco",)
+BACKENDS = ("mujoco", "isaaclab")
 _HISTORY = round(HISTORY_S * PHYSICS_RATE_HZ) + 1
 _TIMES_S = np.arange(1 - _HISTORY, 1) / PHYSICS_RATE_HZ
 _FORCE_MEAN_STEPS = round(FORCE_MEAN_S * PHYSICS_RATE_HZ)
@@ -87,11 +87,19 @@ class Simulator:
 
     def advance(self, steps: int = STEPS_PER_TICK, ids: Array | None = None) -> None:
         ids = self._all if ids is None else ids
+        self.record(ids, self.engine.run(ids, self.deliver_targets(ids, steps)))
+
+    def deliver_targets(self, ids: Array, steps: int) -> Array:
+        """The (N, steps, 6) targets that the controllers hold during the next steps. The first half of `advance`."""
         arrived = np.arange(steps) >= self._command_due[ids, None]
         targets = np.where(arrived[..., None], self._next_target[ids, None], self._target[ids, None])
         self._target[ids] = targets[:, -1]
         self._command_due[ids] -= steps
-        result = self.engine.run(ids, targets)
+        return targets
+
+    def record(self, ids: Array, result: Steps) -> None:
+        """Pass what the engine did through the sensors. The second half of `advance`."""
+        steps = result.wrench.shape[1]
         self._load[ids] = result.wrench[:, -1]
         _append(self._configurations, ids, result.configuration)
         _append(self._readings, ids, self._read(ids, result.wrench, result.configuration, steps))
@@ -224,6 +232,10 @@ class BlindSimulator(Simulator):
 def check_backend(backend: str) -> None:
     if backend not in BACKENDS:
         raise PaceError(f"unknown back end {backend!r}; choose one of {', '.join(BACKENDS)}")
+    if backend == "isaaclab":
+        from pace_sim.isaaclab_backend.process import find_python
+
+        find_python()
 
 
 def make_engine(
@@ -235,12 +247,20 @@ def make_engine(
     *,
     fine_physics: bool = False,
     assembly: Assembly | None = None,
+    device: str = "cpu",
 ) -> Engine:
+    """An engine loads only when it is asked for. MuJoCo runs on the CPU whatever the `device`."""
     check_backend(backend)
-    from pace_sim.mujoco_backend.engine import MujocoEngine  # An engine loads only when it is asked for.
+    assembly = assembly or assembly_of(task)
+    if backend == "isaaclab":
+        from pace_sim.isaaclab_backend.client import IsaacLabEngine
+        from pace_sim.isaaclab_backend.wire import Order
+
+        return IsaacLabEngine(Order(task, rig, assembly, count, threads, fine_physics, device))
+    from pace_sim.mujoco_backend.engine import MujocoEngine
 
     clips = Limits().error_clips(rig.gains)
-    return MujocoEngine(task, rig, assembly or assembly_of(task), clips, count, threads, fine_physics=fine_physics)
+    return MujocoEngine(task, rig, assembly, clips, count, threads, fine_physics=fine_physics)
 
 
 def make_simulator(
@@ -250,7 +270,8 @@ def make_simulator(
     count: int = 1,
     threads: int = 1,
     perturbations: Perturbations = NO_PERTURBATIONS,
+    device: str = "cpu",
 ) -> Simulator:
     kind, cells = (BlindSimulator, 2 * count) if perturbations.blind else (Simulator, count)
-    engine = make_engine(backend, task, rig, cells, threads, fine_physics=perturbations.fine_physics)
+    engine = make_engine(backend, task, rig, cells, threads, fine_physics=perturbations.fine_physics, device=device)
     return kind(engine, task, rig, count, perturbations.latency)

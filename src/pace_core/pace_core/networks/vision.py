@@ -24,6 +24,21 @@ class Pooled(NamedTuple):
     """(B, 2, heads, values)."""
 
 
+class _Mixing(nn.Module):
+    """A residual 3x3 convolution over (B, patches, width). Its kernel is kept as a matrix, which Muon needs."""
+
+    def __init__(self, width: int, grid: int) -> None:
+        super().__init__()
+        self._grid = grid
+        self.spread, self.blend = nn.Linear(9 * width, width), nn.Linear(width, width)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        image = cells.unflatten(1, (self._grid, self._grid)).permute(0, 3, 1, 2)
+        kernel = self.spread.weight.unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
+        image = nn.functional.conv2d(image, kernel, self.spread.bias, padding=1)
+        return cells + self.blend(image.permute(0, 2, 3, 1).flatten(1, 2).relu())
+
+
 class AttentionPooling(nn.Module):
     """Each head takes a weighted mean of the patches' values and votes, so it can place a point between pixels."""
 
@@ -38,9 +53,7 @@ class AttentionPooling(nn.Module):
         self.centres = nn.Buffer(torch.stack([right, down, 0 * down], -1).reshape(-1, 1, 3), persistent=False)
         self.embed = nn.Sequential(nn.Linear(backbone.width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.place = nn.Parameter(torch.zeros(backbone.grid**2, width))
-        # 3x3 convolutions, kept as matrices because the optimiser takes nothing else.
-        self.spread = nn.ModuleList(nn.Linear(9 * width, width) for _ in range(architecture.mixing_layers))
-        self.blend = nn.ModuleList(nn.Linear(width, width) for _ in range(architecture.mixing_layers))
+        self.mix = nn.Sequential(*(_Mixing(width, backbone.grid) for _ in range(architecture.mixing_layers)))
         self.read = nn.Linear(width, self._heads * (4 + _VALUES_PER_HEAD))
 
     def standardise(self, tokens: Tensor) -> Tensor:
@@ -49,12 +62,7 @@ class AttentionPooling(nn.Module):
     def forward(self, standard_tokens: Tensor) -> Pooled:
         """From (B, 2, patches, width)."""
         cells = self.embed(standard_tokens.flatten(0, 1))
-        cells = cells + self.place.to(cells.dtype)
-        for spread, blend in zip(self.spread, self.blend, strict=True):
-            image = cells.unflatten(1, (self._grid, self._grid)).permute(0, 3, 1, 2)
-            kernel = spread.weight.unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
-            image = nn.functional.conv2d(image, kernel, spread.bias, padding=1)
-            cells = cells + blend(image.permute(0, 2, 3, 1).flatten(1, 2).relu())
+        cells = self.mix(cells + self.place.to(cells.dtype))
         with torch.autocast(cells.device.type, enabled=False):  # Half precision is too coarse for the points.
             read = self.read(cells.float()).reshape(-1, 2, self._grid**2, self._heads, 4 + _VALUES_PER_HEAD)
             logits, reach, values = read.split([1, 3, _VALUES_PER_HEAD], dim=-1)

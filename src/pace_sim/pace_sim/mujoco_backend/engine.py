@@ -12,7 +12,7 @@ from pace_core.frames import POSITION, Array, pose_to_xyzw
 from pace_core.kinematics import tool_frame_and_jacobian, tool_pose
 from pace_core.rig import CONTROL_RATE_HZ, Rig
 from pace_core.task import Task
-from pace_sim.engine import PHYSICS_RATE_HZ, Steps, Viewpoint
+from pace_sim.engine import FINE_SUBSTEPS, PHYSICS_RATE_HZ, Steps, Viewpoint
 from pace_sim.episode import Episode
 from pace_sim.impedance import ExactLaw, posture_torque
 from pace_sim.mujoco_backend.model import (
@@ -27,7 +27,6 @@ from pace_sim.mujoco_backend.renderer import Renderer
 from pace_sim.parts import Assembly
 from pace_sim.scene import JOINT_FRICTION_NM, TORQUE_LIMITS_NM, describe_scene
 
-_FINE_SUBSTEPS = 4
 _POSTURE_STEPS = PHYSICS_RATE_HZ // CONTROL_RATE_HZ  # The null-space torque is weak and slow, so it is held this long.
 _MOCAP = mujoco.mjtState.mjSTATE_MOCAP_POS.value | mujoco.mjtState.mjSTATE_MOCAP_QUAT.value
 
@@ -46,7 +45,7 @@ class MujocoEngine:
     ) -> None:
         self._rig, self._assembly, self._error_clips = rig, assembly, error_clips
         self._bodies = describe_scene(task, rig, assembly)
-        step_s = 1 / PHYSICS_RATE_HZ / (_FINE_SUBSTEPS if fine_physics else 1)
+        step_s = 1 / PHYSICS_RATE_HZ / (FINE_SUBSTEPS if fine_physics else 1)
         self._law = ExactLaw(rig, error_clips, count, step_s) if fine_physics else None
         model = physics_model(self._bodies, rig, step_s, fine=fine_physics)
         self._batch = Batch(model, count, min(threads, count))
@@ -106,13 +105,18 @@ class MujocoEngine:
         qpos = np.zeros((count, steps, batch.model.nq))
         sensors = np.zeros((count, steps, batch.model.nsensordata))
         for step in range(steps):
-            for _ in range(_FINE_SUBSTEPS):
+            for _ in range(FINE_SUBSTEPS):
                 torque = law.torque(ids, batch.qpos[ids, :7], batch.qvel[ids, :7], targets[:, step])
                 batch.qfrc_applied[ids, :7] = torque.clip(-TORQUE_LIMITS_NM, TORQUE_LIMITS_NM)
                 batch.step(ids)
-                sensors[:, step] += self._sensors[ids] / _FINE_SUBSTEPS
+                sensors[:, step] += self._sensors[ids] / FINE_SUBSTEPS
             qpos[:, step] = batch.qpos[ids]
         return _steps(qpos, sensors)
+
+    def tool_frames(self, ids: Array) -> tuple[Array, Array]:
+        positions, rotations = self._batch.bind("xpos"), self._batch.bind("xmat")
+        self._batch.forward(ids)
+        return positions[ids, self._hand], rotations[ids, self._hand].reshape(-1, 3, 3)
 
     @functools.cached_property
     def _renderer(self) -> Renderer:

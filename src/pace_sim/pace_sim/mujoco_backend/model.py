@@ -6,9 +6,10 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pace_core.frames import Array, upright_rotation
+from pace_core.frames import Array
 from pace_core.kinematics import JOINT_NAMES
 from pace_core.rig import Rig
+from pace_sim.engine import standing_frames
 from pace_sim.episode import Episode
 from pace_sim.parts import Assembly
 from pace_sim.scene import TORQUE_LIMITS_NM, Body
@@ -53,11 +54,8 @@ def skeleton(bodies: Sequence[Body]) -> mujoco.MjSpec:
 
 def standing_poses(episode: Episode, assembly: Assembly) -> tuple[Array, Array]:
     """Positions and quaternions of the fixed part, then its neighbours."""
-    poses = np.tile(episode.fixed_pose, (1 + len(assembly.neighbours), 1))
-    poses[1:, 5] += [gear.ratio * episode.mesh_phase_rad for gear in assembly.neighbours]
-    rotations = upright_rotation(poses)
-    centres = np.array([(0.0, 0.0, 0.0), *(gear.centre_m for gear in assembly.neighbours)])
-    return poses[:, :3] + rotations[0].apply(centres), wxyz(rotations)
+    positions, rotations = standing_frames(episode, assembly)
+    return positions, wxyz(rotations)
 
 
 def physics_model(bodies: Sequence[Body], rig: Rig, step_s: float, *, fine: bool) -> mujoco.MjModel:
