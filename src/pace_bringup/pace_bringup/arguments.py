@@ -22,7 +22,7 @@ class SimArguments:
     episodes: int = _argument(0, "Run and score this many episodes, then stop. With 0 the scene waits for your goals.")
     seed: int = _argument(0, "Draws the same episodes as `pace eval --seed`.")
     perturb: str = _argument("", "Perturbations, as NAME[=VALUE],...")
-    backend: str = _argument("mujoco", "The simulator.")
+    backend: str = _argument("mujoco", "The simulator: mujoco or isaaclab.")
     realtime: bool = _argument(False, "Run free on the wall clock, as a robot does, instead of in lockstep.")
     results: str = _argument("", "A JSON file to write the episodes' results to.")
     video: str = _argument("", "An MP4 file to write the first episodes to.")

@@ -1,5 +1,6 @@
 """`pace bench`: every speed figure in the docs, beside its baseline."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pace_core.errors import PaceError
 @dataclass(frozen=True)
 class Arguments:
     only: str | None = None
-    """One row's name."""
+    """One row's name: inference or simulation. Without it, `simulation` is left out until Isaac Lab is set up."""
     task: str = "PegInsert"
     """A shipped task's name."""
     bundle: Path | None = None
@@ -19,8 +20,13 @@ class Arguments:
 
 def run(arguments: Arguments) -> dict[str, object]:
     bundle = find_bundle(arguments.task, arguments.bundle)
+    from pace_sim.isaaclab_backend.process import is_set_up
     from pace_training.bench import ROWS
 
     if arguments.only not in (None, *ROWS):
         raise PaceError(f"unknown row {arguments.only!r}; choose one of {', '.join(ROWS)}")
-    return {"rows": [measure(bundle) for name, measure in ROWS.items() if arguments.only in (None, name)]}
+    names = [arguments.only] if arguments.only else list(ROWS)
+    if not arguments.only and not is_set_up():
+        print("pace: `--only simulation` sets up Isaac Lab (8 GB) and measures that row too", file=sys.stderr)
+        names.remove("simulation")
+    return {"rows": [ROWS[name](bundle) for name in names]}

@@ -20,7 +20,7 @@ class Arguments:
     bundle: Path | None = None
     """A bundle's folder. The default is the task's shipped bundle."""
     backend: str = "mujoco"
-    """The simulator."""
+    """The simulator: mujoco or isaaclab."""
     episodes: int = 3
     """How many parts to assemble."""
     seed: int = 0

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pace_cli.options import at_least, thread_count
 from pace_core.bundle import find_bundle
+from pace_core.errors import PaceError
 from pace_core.files import new_folder
 from pace_sim.perturbations import parse_perturbations
 
@@ -18,7 +19,9 @@ class Arguments:
     bundle: Path | None = None
     """A bundle's folder. The default is the task's shipped bundle."""
     backend: str = "mujoco"
-    """The simulator."""
+    """The simulator: mujoco or isaaclab."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where Isaac Lab runs."""
     episodes: int = 100
     seed: int = 0
     perturb: str = ""
@@ -35,11 +38,14 @@ class Arguments:
 def run(arguments: Arguments) -> dict[str, object]:
     bundle, perturbations = find_bundle(arguments.task, arguments.bundle), parse_perturbations(arguments.perturb)
     count, seed = at_least("episodes", arguments.episodes, 1), at_least("seed", arguments.seed, 0)
+    if arguments.device == "cuda" and arguments.backend == "mujoco":
+        raise PaceError("MuJoCo runs on the CPU: leave out --device cuda, or add --backend isaaclab")
     from pace_sim.episode import evaluation_episode
     from pace_sim.scoring import summarise
     from pace_training.evaluation import Evaluator
 
-    evaluator = Evaluator(bundle, arguments.backend, perturbations, arguments.runtime, thread_count(arguments.threads))
+    threads = thread_count(arguments.threads)
+    evaluator = Evaluator(bundle, arguments.backend, perturbations, arguments.runtime, threads, arguments.device)
     draw = functools.partial(evaluation_episode, bundle.task, bundle.rig, seed, perturbations=perturbations)
     outcomes = evaluator.run(count, draw)
     result: dict[str, object] = {"task": bundle.task.name, "backend": arguments.backend, "bundle": bundle.id}

@@ -25,9 +25,9 @@ class Arguments:
     set: tuple[str, ...] = ()
     """Changes to the recipe, such as pretraining.steps=1000. OUT/settings.json shows the names."""
     backend: str = "mujoco"
-    """The simulator."""
+    """The simulator: mujoco or isaaclab."""
     device: Literal["cpu", "cuda"] = "cpu"
-    """Where the networks run."""
+    """Where the networks and Isaac Lab run."""
     threads: int | None = None
     """The default is every core."""
 

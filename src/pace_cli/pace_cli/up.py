@@ -16,7 +16,7 @@ from pace_core.bundle import find_bundle
 from pace_core.errors import PaceError
 from pace_core.runtime import prepare
 from pace_sim.perturbations import parse_perturbations
-from pace_sim.simulator import BACKENDS
+from pace_sim.simulator import check_backend
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def run_simulation(settings: SimArguments, environment: Mapping[str, str]) -> No
     """Run the simulated graph to its end. Mistakes are caught here first, or each node would report them."""
     bundle = find_bundle(settings.task, Path(settings.bundle) if settings.bundle else None)
     parse_perturbations(settings.perturb)
-    _require_backend(settings.backend)
+    check_backend(settings.backend)
     for path in filter(None, (settings.results, settings.video)):
         _require_writable(Path(path))
     require_ros()
@@ -54,8 +54,3 @@ def _require_writable(path: Path) -> None:
         raise PaceError(f"cannot write {path} ({error.strerror}): name another place") from error
     if path.is_dir():
         raise PaceError(f"{path} is a folder: name a file")
-
-
-def _require_backend(name: str) -> None:
-    if name not in BACKENDS:
-        raise PaceError(f"unknown back end {name!r}; choose one of {', '.join(BACKENDS)}")

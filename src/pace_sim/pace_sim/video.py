@@ -37,10 +37,13 @@ class _Take:
 
 
 class Film:
-    """Keeps the first `MOST_EPISODES` episodes that it is shown."""
+    """Keeps the first `MOST_EPISODES` episodes that it is shown.
 
-    def __init__(self, task: Task, rig: Rig) -> None:
-        self._task, self._rig = task, rig
+    The `backend` draws the cameras' views. MuJoCo draws the onlooker's, which is too large to ray-trace quickly.
+    """
+
+    def __init__(self, task: Task, rig: Rig, backend: str = "mujoco") -> None:
+        self._task, self._rig, self._backend = task, rig, backend
         self._takes: list[_Take] = []
 
     def capture(self, simulator: Simulator, index: int, time_s: float) -> None:
@@ -56,21 +59,22 @@ class Film:
 
     def save(self, path: Path) -> None:
         """As H.264 in an MP4 file."""
-        engine = make_engine("mujoco", self._task, self._rig)
+        engines = {name: make_engine(name, self._task, self._rig) for name in {"mujoco", self._backend}}
         with atomic(path) as scratch:
             writer = imageio_ffmpeg.write_frames(scratch, (_WIDTH, _HEIGHT), fps=CONTROL_RATE_HZ, quality=6)
             writer.send(None)
             for take in self._takes:
                 for tick in range(len(take.trace)):
-                    frame = self._frame(engine, take, tick)
+                    frame = self._frame(engines["mujoco"], engines[self._backend], take, tick)
                     for _ in range(1 + _PAUSE_FRAMES * (tick == len(take.trace) - 1)):
                         writer.send(frame)
             writer.close()
-        engine.close()
+        for engine in engines.values():
+            engine.close()
 
-    def _frame(self, engine: Engine, take: _Take, tick: int) -> Array:
+    def _frame(self, onlooker: Engine, cameras: Engine, take: _Take, tick: int) -> Array:
         (configuration, shown), rng = take.configurations[tick], np.random.default_rng(tick)
-        [scene] = engine.draw(take.episode, configuration, [_onlooker(take.episode)], whole_arm=True)
+        [scene] = onlooker.draw(take.episode, configuration, [_onlooker(take.episode)], whole_arm=True)
         scene = cv2.resize(scene, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         scene = develop(scene, replace(take.episode.optics.looks, noise=0), 100, rng)
         positions, rotations = camera_frames(self._rig, [take.shown.optics], shown[None])
@@ -78,7 +82,7 @@ class Film:
         viewpoints = [Viewpoint(*each) for each in zip(positions[0], rotations[0], lenses, strict=True)]
         views = [
             _labelled(cv2.resize(develop(image, take.shown.optics.looks, lens.fx, rng), _VIEW_SIZE), name)
-            for image, lens, name in zip(engine.draw(take.shown, shown, viewpoints), lenses, CAMERA_NAMES, strict=True)
+            for image, lens, name in zip(cameras.draw(take.shown, shown, viewpoints), lenses, CAMERA_NAMES, strict=True)
         ]
         scene = _labelled(scene, f"{self._task.name}, simulated   {take.trace[tick][0]:.1f} s")
         return np.vstack([np.hstack([scene, np.vstack(views)]), _force_trace(np.array(take.trace), tick)])

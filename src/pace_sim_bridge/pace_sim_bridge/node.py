@@ -44,7 +44,7 @@ class SimBridge(PaceNode):
         self._perturbations = parse_perturbations(self.setting("perturb", ""))
         task, rig = self._bundle.task, self._bundle.rig
         self.simulator = make_simulator(self._backend, task, rig, perturbations=self._perturbations)
-        self._film = Film(task, rig) if self._video_path else None
+        self._film = Film(task, rig, self._backend) if self._video_path else None
         self._scene = 0
         self._set_scene(0)
         self.drivers = Drivers(self, self.simulator)
@@ -135,6 +135,7 @@ class SimBridge(PaceNode):
         results["latency_p99_ms"] = round(1000 * float(np.percentile(latencies_s, 99)), 2) if latencies_s else None
         if self._film:
             self.get_logger().info(f"rendering {self._video_path}")
+            self.simulator.close()  # Frees a back end's worker for the video.
             self._film.save(Path(self._video_path))
         if self._results_path:
             write_text(Path(self._results_path), json.dumps(results | {"outcomes": list(map(asdict, outcomes))}))
