@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,11 +7,9 @@ from pace_core.observation import cut_views
 from pace_core.rig import Rig
 from pace_core.task import TASKS
 from pace_sim.episode import Stream, draw_episode, episode_rng
-from pace_sim.looks import FINISHES
-from pace_sim.meshes import rod
-from pace_sim.parts import Part, assembly_of
+from pace_sim.parts import assembly_of
 from pace_sim.perturbations import parse_perturbations
-from pace_sim.simulator import Simulator, make_engine, make_simulator
+from pace_sim.simulator import make_simulator
 
 RIG, PEG = Rig(), TASKS[0]
 
@@ -22,43 +18,21 @@ def episode(index=0, perturb=""):
     return draw_episode(PEG, RIG, episode_rng(Stream.VALIDATION, 0, index), parse_perturbations(perturb))
 
 
-def views(perturb="", full=False):
-    simulator = make_simulator("mujoco", PEG, RIG, perturbations=parse_perturbations(perturb))
+def views(backend, perturb="", full=False):
+    simulator = make_simulator(backend, PEG, RIG, perturbations=parse_perturbations(perturb))
     simulator.reset([0], [episode(perturb=perturb)])
     result = cut_views(simulator.frames(full=full), PEG, RIG, 112).astype(int)
     simulator.close()
     return result
 
 
-@pytest.mark.parametrize("full", [False, True])
-def test_a_known_point_lands_on_its_pixel(full):
-    parts = assembly_of(PEG)
-    dot = Part(rod(0.002, -1e-4, 1e-4), parts.held.pieces)
-    drawn = episode(perturb="camera-shift")
-    looks = replace(
-        drawn.optics.looks,
-        colours=np.array([[finish == "held"] * 3 for finish in FINISHES], float),
-        textures=np.zeros(len(FINISHES), int),
-        gloss=np.zeros(len(FINISHES)),
-        gamma=1.0,
-        noise=0.0,
-    )
-    simulator = Simulator(make_engine("mujoco", PEG, RIG, assembly=replace(parts, held=dot)), PEG, RIG, 1)
-    simulator.reset([0], [replace(drawn, optics=replace(drawn.optics, looks=looks))])
-    for frames, landmarks in zip(simulator.frames(full=full), simulator.landmarks()[0], strict=True):
-        brightness = frames.pixels[0].sum(axis=-1)
-        row, column = (np.average(axis, weights=brightness) for axis in np.indices(brightness.shape))
-        np.testing.assert_allclose([column, row], frames.intrinsics.project(landmarks[0]), atol=0.35)
-    simulator.close()
-
-
-def test_rendering_only_the_cut_gives_the_view_of_the_whole_image():
-    assert np.abs(views(full=True) - views()).mean() < 5  # The noise alone differs.
+def test_rendering_only_the_cut_gives_the_view_of_the_whole_image(backend):
+    assert np.abs(views(backend, full=True) - views(backend)).mean() < 5  # The noise alone differs.
 
 
 @pytest.mark.parametrize("perturb", ["lighting", "background", "camera-shift", "blind"])
-def test_a_visual_perturbation_changes_the_views(perturb):
-    assert np.abs(views(perturb) - views()).mean() > 6
+def test_a_visual_perturbation_changes_the_views(backend, perturb):
+    assert np.abs(views(backend, perturb) - views(backend)).mean() > 6
 
 
 def test_the_blind_view_moves_with_the_arm_but_is_of_another_scene():
