@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-import warp as wp
 from gymnasium import spaces
 from isaaclab.envs import DirectRLEnv, DirectRLEnvCfg
 from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
 from isaaclab_ov.physics import OvPhysxCfg
-from isaaclab_ov.physics.ovphysx_manager_cfg import OvPhysxBackendCfg
-from ovphysx.types import ConfigInt32
 
 from pace_core.action import ACTION_SIZE, MOTION_SIZE, ActionRule, Commander
 from pace_core.errors import PaceError
@@ -25,6 +22,7 @@ from pace_core.task import Task, find_task
 from pace_sim.engine import FINE_SUBSTEPS, PHYSICS_RATE_HZ
 from pace_sim.episode import Stream, draw_episode, episode_rng
 from pace_sim.isaaclab_backend.engine import PhysxEngine, add_assets
+from pace_sim.isaaclab_backend.runtime import longer_naps, prepare_device, start_physx
 from pace_sim.isaaclab_backend.usd import configure_solver
 from pace_sim.parts import Assembly, assembly_of
 from pace_sim.perturbations import parse_perturbations
@@ -88,10 +86,11 @@ class AssemblyEnv(DirectRLEnv):
         if self._perturbations.blind:
             raise PaceError("`blind` is a check of a bundle, not a task: use `pace eval --perturb blind`")
         bodies = describe_scene(task, rig, assembly)
-        _prepare_device(cfg.sim)
+        prepare_device(cfg.sim)
         _complete(cfg, task, FINE_SUBSTEPS if self._perturbations.fine_physics else 1)
         add_assets(cfg.scene, bodies, rig)
-        super().__init__(cfg, render_mode, **kwargs)
+        with longer_naps():
+            super().__init__(cfg, render_mode, **kwargs)
         self.engine = PhysxEngine(self.scene, bodies, rig, assembly)
         self.simulator = Simulator(self.engine, task, rig, self.num_envs, self._perturbations.latency)
         self.commander = Commander(ActionRule.for_task(task), Limits(), rig, self.num_envs)
@@ -108,10 +107,7 @@ class AssemblyEnv(DirectRLEnv):
         if self.cfg.seed is None:
             self.seed()
         configure_solver(self.sim.stage.GetPrimAtPath(self.cfg.sim.physics_prim_path))
-        # Isaac Lab always asks for eight threads. With 0, PhysX works on the caller's.
-        cache = self.cfg.sim.physics.cooked_collider_cache_dir
-        backend = self.sim.get_or_create_backend(OvPhysxBackendCfg(device=self.device, cooked_collider_cache_dir=cache))
-        backend.physx.set_config_int32(ConfigInt32.NUM_THREADS, self.cfg.threads if self.cfg.threads > 1 else 0)
+        start_physx(self.sim, self.cfg.threads)
 
     def _pre_physics_step(self, actions: torch.Tensor) -> None:
         self._earlier_actions, self._actions = self._actions, actions.detach().cpu().numpy().clip(-1, 1)
@@ -163,17 +159,6 @@ class AssemblyEnv(DirectRLEnv):
 
     def _tensor(self, values: Array) -> torch.Tensor:
         return torch.as_tensor(values, device=self.device)
-
-
-def _prepare_device(sim: SimulationCfg) -> None:
-    if sim.device == "cuda":
-        sim.device = "cuda:0"  # Isaac Lab takes a name without a number for the CPU.
-    if sim.device != "cpu" and not torch.cuda.is_available():
-        raise PaceError("Isaac Lab's PyTorch finds no CUDA device here; use the device cpu, or check the driver")
-    if not wp.is_cuda_available():
-        # Isaac Lab asks for pinned memory even on the CPU, and only CUDA can pin it.
-        cpu = wp.get_device("cpu")
-        cpu.pinned_allocator = cpu.default_allocator
 
 
 def _complete(cfg: AssemblyEnvCfg, task: Task, substeps: int) -> None:
