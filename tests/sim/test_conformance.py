@@ -243,6 +243,14 @@ def test_a_cell_that_is_left_out_waits(backend):
     np.testing.assert_allclose(after([0, 1, 2], [1], [0, 2]), after([0, 1, 2], [0, 1, 2]), atol=2e-5)
 
 
+def test_a_cell_that_was_left_out_still_has_its_fixed_part(backend):
+    simulator = drawn_cells(backend)
+    simulator.advance(20, np.array([1]))
+    simulator.command(tool_pose(simulator.configurations()[:, :7], RIG) - np.array([0, 0, 0.1, 0, 0, 0]))
+    simulator.advance(600)
+    assert (simulator.truth().force_n > 5).all()
+
+
 @pytest.mark.parametrize("full", [False, True])
 def test_a_known_point_lands_on_its_pixel(backend, full):
     parts = assembly_of(PEG)

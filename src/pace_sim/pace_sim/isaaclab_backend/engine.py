@@ -69,6 +69,8 @@ class PhysxEngine:
         self._law = ExactLaw(rig, Limits().error_clips(rig.gains), count, scene.physics_dt)
         self._grasp, self._pull_n = np.zeros((count, 6)), np.zeros((count, 3))
         self._torque = np.zeros((count, _HINGES.stop), np.float32)
+        self._standing = [scene[body.name] for body in bodies[1:] if not body.parent]
+        self._standing_poses = np.tile([0.0, 0, 0, 0, 0, 0, 1], (count, len(self._standing), 1))
         self._paused: dict[int, Array] = {}
         self._buffers: dict[object, wp.array] = {}
 
@@ -91,12 +93,8 @@ class PhysxEngine:
         materials = drawn("part_friction")[:, None, None] * (1, 1, 0)  # Static, dynamic and restitution.
         self._write_property(tensor_types.SHAPE_FRICTION_AND_RESTITUTION, ids, materials)
         frames = [standing_frames(episode, self._assembly) for episode in episodes]
-        poses = np.array([np.c_[position, rotation.as_quat()] for position, rotation in frames])
-        poses[..., :3] += self._origins[ids, None]
-        for index, name in enumerate(body.name for body in self._bodies[1:] if not body.parent):
-            self._scene[name].write_root_link_pose_to_sim_index(
-                root_pose=self._tensor(poses[:, index]), env_ids=self._tensor(ids)
-            )
+        self._standing_poses[ids] = [np.c_[position, rotation.as_quat()] for position, rotation in frames]
+        self._write_standing(ids)
         gains = self._rig.gains
         stiffness, damping = drawn("stiffness_scale") * gains.stiffness, drawn("damping_scale") * gains.damping
         self._law.activate(ids, q, tool_pose(q, self._rig), stiffness, damping)
@@ -190,13 +188,24 @@ class PhysxEngine:
         return np.concatenate([forces, np.cross(levers, forces)], axis=-1).sum(axis=2)
 
     def _pause_all_but(self, ids: Array) -> None:
-        """PhysX steps every cell, so those left out coast, and are put back as they were when they next run."""
+        """PhysX steps every cell, so those left out coast, and are put back as they were when they next run.
+
+        Meanwhile their fixed parts are taken away, since contacts are most of a step's cost.
+        """
         state = np.stack([self._read(tensor_types.DOF_POSITION), self._read(tensor_types.DOF_VELOCITY)], axis=1)
-        for cell in np.setdiff1d(np.arange(len(state)), ids).tolist():
-            self._paused.setdefault(cell, state[cell])
-            self._torque[cell] = 0
+        if len(leaving := np.setdiff1d(np.arange(len(state)), [*ids, *self._paused])):
+            self._paused.update(zip(leaving.tolist(), state[leaving], strict=True))
+            self._torque[leaving] = 0
+            self._write_standing(leaving, drop_m=1.0)
         if resumed := [cell for cell in ids.tolist() if cell in self._paused]:
             self._write_joints(np.array(resumed), *np.stack([self._paused.pop(cell) for cell in resumed], axis=1))
+            self._write_standing(np.array(resumed))
+
+    def _write_standing(self, ids: Array, drop_m: float = 0.0) -> None:
+        poses = self._standing_poses[ids]
+        poses[..., :3] += self._origins[ids, None] - (0, 0, drop_m)
+        for asset, pose in zip(self._standing, poses.swapaxes(0, 1), strict=True):
+            asset.write_root_link_pose_to_sim_index(root_pose=self._tensor(pose), env_ids=self._tensor(ids))
 
     def _write_joints(self, ids: Array, positions: Array, velocities: Array) -> None:
         self._robot.write_joint_state_to_sim_index(
@@ -220,4 +229,4 @@ class PhysxEngine:
 
     def _tensor(self, values: Array) -> torch.Tensor:
         kind = torch.float32 if values.dtype.kind == "f" else torch.int32
-        return torch.tensor(values, dtype=kind, device=self._scene.device)
+        return torch.tensor(np.ascontiguousarray(values), dtype=kind, device=self._scene.device)
