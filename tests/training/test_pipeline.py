@@ -57,7 +57,7 @@ def kill_once_there_is(words, path):
 def run(tmp_path_factory):
     """A run that was killed twice on its way."""
     folder = tmp_path_factory.mktemp("training") / "a run"
-    words = command("train", "--out", folder, "--set", *TINY)
+    words = command("train", "--out", folder, "--threads", 1, "--set", *TINY)
     kill_once_there_is(words, folder / "expert" / "checkpoint.safetensors")
     kill_once_there_is(words, folder / "encoder" / "encoder.safetensors")
     assert not (folder / "bundle").exists()
