@@ -45,7 +45,8 @@ class EpisodePlot:
         figure = Figure(figsize=(14, 8.5), layout="constrained")
         verdict = outcome.failure or "success"
         figure.suptitle(f"{title}: {verdict} after {outcome.time_s:.1f} s, peak force {outcome.peak_force_n:.1f} N")
-        curves, pictures = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=[3, 1]))
+        grid = figure.add_gridspec(2, 1, height_ratios=[3, 1])
+        curves, pictures = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         axes = curves.subplot_mosaic([["path", "height", "force"], ["path", "planar", "engagement"]])
         _draw_path(axes["path"], trace)
         _draw_curves(axes, trace, self._bundle.task.travel_m * 1000, with_yaw=self._bundle.task.yaw_symmetry > 0)

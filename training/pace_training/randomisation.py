@@ -33,7 +33,7 @@ def training_episode(settings: Settings, rng: np.random.Generator) -> Episode:
 
     if rng.random() < _NEAR_STARTS:
         turn_rad = episode.start_yaw_rad - episode.fixed_pose[5]
-        turn_rad = wrap(turn_rad, settings.task.yaw_period_rad) if settings.task.yaw_is_seen else 0.0
+        turn_rad = float(wrap(turn_rad, settings.task.yaw_period_rad)) if settings.task.yaw_is_seen else 0.0
         episode = replace(episode, start_m=episode.start_m / 6, start_yaw_rad=episode.start_yaw_rad - 0.8 * turn_rad)
 
     def sometimes(most: float) -> float:

@@ -31,7 +31,6 @@ JSON_HELP = "With --json, standard output is one JSON object."
 
 def main() -> int:
     """Run the command line and return the exit status."""
-    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     words = [word for word in sys.argv[1:] if word != "--json"]
     if not words or words[0] in ("-h", "--help"):
         print(_usage())
