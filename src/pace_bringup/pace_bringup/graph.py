@@ -9,8 +9,6 @@ NODE_ENVIRONMENT = LOOPBACK_ENVIRONMENT | {
     # Idle pools of numerical threads spin, and would take the cores from the other nodes.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 
 
