@@ -28,7 +28,8 @@ def test_no_proposal_gets_a_target_past_the_limits(seed):
     target = measured = start
     drift = rng.normal(size=(count, 6)) * 0.01
     for _ in range(100):
-        proposed, previous = target + drift + hostile(rng, target.shape) * (rng.random((count, 1)) < 0.3), target
+        wild = np.where(rng.random((count, 1)) < 0.3, hostile(rng, target.shape), 0)
+        proposed, previous = target + drift + wild, target
         target = guard.bound(proposed, previous, measured)
         lead, step, away = (pose_difference(target, each) for each in (measured, previous, start))
         assert np.linalg.norm(lead[:, :3], axis=1).max() * max(RIG.gains.stiffness[:3]) <= LIMITS.push_n

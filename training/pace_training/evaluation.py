@@ -9,11 +9,11 @@ from pace_core.bundle import Bundle
 from pace_core.perception import Features, Perception
 from pace_core.policy import Policy
 from pace_core.rig import CONTROL_RATE_HZ
-from pace_core.runtime import Runtime
+from pace_core.runtime import Runtime, backbone_network
 from pace_sim.episode import Episode
 from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
 from pace_sim.scoring import Outcome, judge
-from pace_sim.simulator import Simulator, make_simulator
+from pace_sim.simulator import Simulator, check_backend, make_simulator
 from pace_training.progress import progress
 
 _BATCH = 50
@@ -41,6 +41,9 @@ class Evaluator:
 
     def run(self, count: int, draw: Callable[[int], Episode], label: str = "episodes") -> list[Outcome]:
         """Score the episodes `draw(0)` to `draw(count - 1)`."""
+        # A mistake is reported alone, before there is a progress bar.
+        check_backend(self.backend)
+        backbone_network(self.bundle.manifest.architecture.backbone, self.runtime)
         outcomes: list[Outcome] = []
         with progress(label, count) as bar:
             for first in range(0, count, _BATCH):

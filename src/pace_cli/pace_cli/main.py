@@ -31,6 +31,8 @@ JSON_HELP = "With --json, standard output is one JSON object."
 
 def main() -> int:
     """Run the command line and return the exit status."""
+    # A script's background job starts with SIGINT ignored, and a moving arm must still stop for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     words = [word for word in sys.argv[1:] if word != "--json"]
     if not words or words[0] in ("-h", "--help"):
         print(_usage())
