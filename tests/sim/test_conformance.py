@@ -208,6 +208,20 @@ def test_a_dragged_part_meets_its_episodes_friction(backend, friction):
     assert cell.simulator.truth().force_n[0] == pytest.approx(np.linalg.norm(force), rel=0.1)
 
 
+@pytest.mark.parametrize("heading_rad", [0, 0.8, 1.6])
+def test_a_pressed_part_sticks_until_the_pull_reaches_its_friction(backend, heading_rad):
+    cell = Cell(backend, start_m=np.array([0.012, 0, 0.001]), part_friction=0.6)
+    cell.press(force_n=10, seconds=1.5)
+    sunk_m, start_m, shares = cell.pose[2] - cell.start[2] - 10 / STIFFNESS_N_M, cell.simulator.truth().tip_m, []
+    for pull_m in np.arange(45) * 0.0003:
+        cell.hold([pull_m * np.cos(heading_rad), pull_m * np.sin(heading_rad), sunk_m, 0, 0, 0], 1 / 15)
+        force = pose_to_matrix(cell.pose) @ tool_wrench(cell.simulator.wrench().values[0, -20:].mean(axis=0), RIG)[:3]
+        shares.append(np.hypot(*force[:2]) / force[2])
+        if np.linalg.norm(cell.simulator.truth().tip_m - start_m) > 3e-4:
+            break
+    assert max(shares) == pytest.approx(0.6, rel=0.15)
+
+
 def test_a_steady_pull_moves_the_tool_as_far_as_the_stiffness_allows(backend):
     pull_n = np.array([0.6, -0.5, 0.4])
     path = Cell(backend, start_m=np.array([0, 0, 0.03]), pull_n=pull_n).hold(np.zeros(6), 1.5)

@@ -63,7 +63,8 @@ def physics_model(bodies: Sequence[Body], rig: Rig, step_s: float, *, fine: bool
     spec = skeleton(bodies)
     spec.option.timestep = step_s
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
-    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC if fine else mujoco.mjtCone.mjCONE_PYRAMIDAL
+    spec.option.cone = mujoco.mjtCone.mjCONE_PYRAMIDAL if fine else mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = 20  # At 1, a pressed part creeps sideways under half the force that should move it.
     spec.option.tolerance = 1e-6
     for name, limit in zip(JOINT_NAMES, TORQUE_LIMITS_NM, strict=True):
         joint = spec.joint(name)
