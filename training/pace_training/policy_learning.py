@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from pace_core.action import MOTION_SIZE
-from pace_core.bundle import Bundle, Manifest, Provenance, load_bundle, save_bundle
+from pace_core.bundle import Bundle, JointRanges, Manifest, Provenance, load_bundle, save_bundle
 from pace_core.files import write_text
 from pace_core.frames import Array
 from pace_core.networks.actor import Actor, input_size
@@ -19,7 +19,7 @@ from pace_core.perception import Perception
 from pace_sim.episode import Episode, Stream, draw_episode, episode_rng
 from pace_sim.scoring import summarise
 from pace_sim.simulator import Simulator
-from pace_training.dataset import load_dataset
+from pace_training.dataset import Dataset, load_dataset
 from pace_training.environment import PRIVILEGED_SIZE
 from pace_training.evaluation import Evaluator
 from pace_training.expert import load_expert
@@ -54,18 +54,20 @@ def learn_policy(run: Run) -> None:
     if not before.exists():
         encoder, actor = load_trained_encoder(run), Actor(run.settings.recipe.architecture)
         actor.act = networks.actor
-        train_seat(run, actor.seat, encoder, load_dataset(run))
-        _save(run, before, encoder, actor)
+        dataset = load_dataset(run)
+        train_seat(run, actor.seat, encoder, dataset)
+        _save(before, _manifest(run, dataset), encoder, actor)
+        del dataset
     if not after.exists():
         start, settings = load_bundle(before), run.settings.recipe.policy.ppo
         train_ppo(run, "policy", networks, EncodedSenses(run, start, settings.environments), Stream.POLICY, settings)
         actor = load_actor(start)
         actor.act = networks.actor
-        _save(run, after, load_encoder(start), actor)
+        _save(after, start.manifest, load_encoder(start), actor)
     scores = {folder.name: _validate(run, load_bundle(folder)) for folder in (before, after)}
     chosen = load_bundle(max(after, before, key=lambda folder: scores[folder.name]["successes"]))
     write_text(run.folder / REPORT_FILE, json.dumps(scores | {"chosen": chosen.folder.name}, indent=2))
-    _save(run, run.folder / BUNDLE_FOLDER, load_encoder(chosen), load_actor(chosen))
+    _save(run.folder / BUNDLE_FOLDER, chosen.manifest, load_encoder(chosen), load_actor(chosen))
 
 
 @torch.no_grad()
@@ -96,13 +98,14 @@ def _validate(run: Run, bundle: Bundle) -> dict[str, Any]:
     return summarise(evaluator.run(settings.recipe.policy.validation_episodes, draw, bundle.folder.name))
 
 
-def _save(run: Run, folder: Path, encoder: Encoder, actor: Actor) -> None:
-    settings = run.settings
-    manifest = Manifest(
+def _manifest(run: Run, dataset: Dataset) -> Manifest:
+    settings, angles = run.settings, dataset["proprio"][:, :7]
+    return Manifest(
         task=settings.task,
         rig=settings.rig,
         action_rule=settings.action_rule,
         limits=settings.limits,
+        joint_ranges=JointRanges(lower_rad=angles.amin(0).tolist(), upper_rad=angles.amax(0).tolist()),
         architecture=settings.recipe.architecture,
         provenance=Provenance(
             recipe=settings.recipe.model_dump(mode="json"),
@@ -111,6 +114,9 @@ def _save(run: Run, folder: Path, encoder: Encoder, actor: Actor) -> None:
             commit=_commit(),
         ),
     )
+
+
+def _save(folder: Path, manifest: Manifest, encoder: Encoder, actor: Actor) -> None:
     weights = {**encoder.state_dict(prefix="encoder."), **actor.state_dict(prefix="actor.")}
     save_bundle(folder, manifest, {name: tensor.cpu().contiguous().numpy() for name, tensor in weights.items()})
 

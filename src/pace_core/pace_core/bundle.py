@@ -12,7 +12,7 @@ from pydantic import Field, PositiveInt
 
 from pace_core.action import ActionRule
 from pace_core.architecture import Architecture
-from pace_core.description import Description
+from pace_core.description import Description, JointVector
 from pace_core.errors import PaceError
 from pace_core.files import atomic
 from pace_core.frames import Array
@@ -31,6 +31,13 @@ class SeatRule(Description):
     ticks: PositiveInt = 4
 
 
+class JointRanges(Description):
+    """The joint angles that the demonstrations visited."""
+
+    lower_rad: JointVector
+    upper_rad: JointVector
+
+
 class Provenance(Description):
     recipe: dict[str, Any]
     seed: int
@@ -47,6 +54,7 @@ class Manifest(Description):
     action_rule: ActionRule
     seat_rule: SeatRule = SeatRule()
     limits: Limits
+    joint_ranges: JointRanges
     architecture: Architecture
     provenance: Provenance
     weights_sha256: str = ""

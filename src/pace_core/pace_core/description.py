@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pace_core.errors import PaceError
 
 Vector3 = tuple[float, float, float]
+JointVector = tuple[float, float, float, float, float, float, float]
 
 
 class Description(BaseModel):

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy.spatial.transform import Rotation
 
-from pace_core.description import Description, Vector3
+from pace_core.description import Description, JointVector, Vector3
 from pace_core.frames import Array
 
 CONTROL_RATE_HZ = 15
@@ -96,5 +96,5 @@ class Rig(Description):
     gains: Gains = Gains()
     fixture_m: Vector3 = (0.55, 0.0, 0.05)
     """The middle of the region in which the fixed part stands, in the base frame."""
-    posture_rad: tuple[float, float, float, float, float, float, float] = (0.0, 0.35, 0.0, -2.1, 0.0, 2.45, np.pi / 4)
+    posture_rad: JointVector = (0.0, 0.35, 0.0, -2.1, 0.0, 2.45, np.pi / 4)
     """Joint angles near the work; the third sets the elbow."""
