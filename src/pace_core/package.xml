@@ -9,6 +9,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <export>

@@ -3,16 +3,19 @@ project(pace_msgs)
 
 find_package(ament_cmake REQUIRED)
 find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Assemble.action
+  action/Move.action
+  msg/Episode.msg
   msg/Features.msg
   msg/PolicyStatus.msg
   msg/PoseIncrement.msg
   msg/SimTruth.msg
-  DEPENDENCIES builtin_interfaces std_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs
 )
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -2,7 +2,7 @@
 <package format="3">
   <name>pace_msgs</name>
   <version>0.1.0</version>
-  <description>PACE's messages and the Assemble action.</description>
+  <description>PACE's messages and actions.</description>
   <maintainer email="maintainers@example.org">The PACE contributors</maintainer>
   <license>Apache-2.0</license>
 
@@ -10,6 +10,7 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
   <depend>std_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>

@@ -64,8 +64,8 @@ def test_bad_input_releases_the_push(start_cell, publisher, change, outcome, wit
 def test_a_dead_encoder_releases_the_push(start_cell, monkeypatch):
     cell = start_cell("blind")
     cell.push()
-    cell.processes["pace_encoder_node"].terminate()
-    cell.processes["pace_encoder_node"].wait(10)
+    cell.processes["encoder_node"].terminate()
+    cell.processes["encoder_node"].wait(10)
     monkeypatch.setattr("pace_sim_bridge.pacing.LOCKSTEP_WAIT_S", 0.3)
     assert cell.result(within_ticks=4).outcome == "stale_features"
     cell.assert_released()
@@ -88,10 +88,10 @@ def test_cancel_releases_the_push_and_latches_nothing(start_cell):
 def test_a_signal_releases_the_push(start_cell, number):
     cell = start_cell("blind")
     cell.push()
-    cell.processes["pace_policy_node"].send_signal(number)
+    cell.processes["policy_node"].send_signal(number)
     assert cell.result(within_ticks=0).outcome == "shutdown"
     cell.assert_released()
-    assert cell.processes["pace_policy_node"].wait(10) == 0
+    assert cell.processes["policy_node"].wait(10) == 0
 
 
 def test_a_fault_latches_until_it_is_reset(start_cell):

@@ -18,7 +18,6 @@ def test_arguments_reach_the_nodes_with_their_types():
     nodes = graph("task:=GearMesh", "bundle:=2024", "episodes:=3", "perturb:=blind,ft-bias=3")
     assert all(node.parameters.items() >= {"task": "GearMesh", "bundle": "2024"}.items() for node in nodes.values())
     assert nodes["pace_sim_bridge"].parameters.items() >= {"episodes": 3, "perturb": "blind,ft-bias=3"}.items()
-    assert nodes["pace_policy_node"].parameters["simulated"] is True
 
 
 def test_the_policy_learns_nothing_of_the_scene():

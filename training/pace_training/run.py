@@ -23,6 +23,7 @@ from pace_core.files import SCRATCH_PREFIX, atomic, write_text
 from pace_core.guard import Limits
 from pace_core.rig import Rig
 from pace_core.runtime import Runtime
+from pace_core.site import Site
 from pace_core.task import Task
 from pace_training.recipes import Recipe, flatten
 
@@ -43,9 +44,12 @@ class Settings(Description):
     seed: NonNegativeInt
 
     @classmethod
-    def of(cls, task: Task, recipe: Recipe, seed: int = 0, backend: str = "mujoco") -> "Settings":
+    def of(
+        cls, task: Task, recipe: Recipe, seed: int = 0, backend: str = "mujoco", site: Site | None = None
+    ) -> "Settings":
+        rig, limits = (site.rig, site.lower(Limits())) if site else (Rig(), Limits())
         rule = ActionRule.for_task(task)
-        return cls(task=task, rig=Rig(), limits=Limits(), action_rule=rule, backend=backend, recipe=recipe, seed=seed)
+        return cls(task=task, rig=rig, limits=limits, action_rule=rule, backend=backend, recipe=recipe, seed=seed)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,25 @@ class SimArguments:
                 raise PaceError(f"{name} must be a whole number from 0 to 2^63 - 1, not {getattr(self, name)}")
 
 
+@dataclasses.dataclass(frozen=True)
+class RealArguments:
+    """The arguments of real.launch.py and `pace up real`."""
+
+    task: str = _argument("PegInsert", "A shipped task's name.")
+    bundle: str = _argument("", "A bundle's folder. Empty takes the task's shipped bundle.")
+    site: str = _argument("", "The site file. Empty takes ~/.config/pace/site.yaml.")
+    drivers: bool = _argument(True, "Start the arm's, the cameras' and the force sensor's drivers.")
+    policy: bool = _argument(True, "With false, the drivers run alone and the arm stays idle, as for calibration.")
+    dry_run: bool = _argument(False, "Compute and show everything, and command nothing.")
+    speed: float = _argument(1.0, "Share of the trained speed, from 0.1 to 1.")
+    record: str = _argument("", "A new folder for a recording of sensors, features and commands.")
+    use_sim_time: bool = _argument(False, "Follow /clock, for a rehearsal against the stand-in robot.")
+
+    def __post_init__(self) -> None:
+        if not 0.1 <= self.speed <= 1:
+            raise PaceError(f"speed must be from 0.1 to 1, not {self.speed}")
+
+
 def split_assignments(words: Sequence[str]) -> dict[str, str]:
     """`name:=value` words as a mapping."""
     for word in words:

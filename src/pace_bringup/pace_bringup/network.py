@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pace_core.errors import PaceError
+from pace_core.site import Site
 
 # The controller obeys any target that reaches it, so by default nothing can reach it from the network.
 # A discovery range of LOCALHOST would still listen on every interface; SYSTEM_DEFAULT leaves it to the profile.
@@ -53,3 +54,8 @@ def _binds(endpoint: socket.socket, address: str | tuple[str, int]) -> bool:
     except OSError:
         return False
     return True
+
+
+def site_environment(site: Site) -> dict[str, str]:
+    """The variables that every ROS process of this cell needs."""
+    return LOOPBACK_ENVIRONMENT

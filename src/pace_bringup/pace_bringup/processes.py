@@ -32,11 +32,11 @@ def run_graph(nodes: Sequence[NodeDescription], environment: Mapping[str, str]) 
 def started(
     nodes: Sequence[NodeDescription], environment: Mapping[str, str]
 ) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
-    """The nodes' processes by package, with `environment` added to theirs. Leaving stops them, in the given order."""
+    """The nodes' processes by executable, with `environment` added to theirs. Leaving stops them, in the given order."""
     processes: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for node in nodes:
-            processes[node.package] = subprocess.Popen(
+            processes[node.executable] = subprocess.Popen(
                 _command(node),
                 env={**os.environ, **node.environment, **environment},
                 stdin=subprocess.DEVNULL,
@@ -60,7 +60,7 @@ def require_ros() -> None:
 
 
 def _command(node: NodeDescription) -> list[str]:
-    command = [sys.executable, "-P", "-m", node.package, "--ros-args"]
+    command = [sys.executable, "-P", "-m", node.module or node.package, "--ros-args"]
     for name, value in node.parameters.items():
         # ROS reads the value as YAML, in which JSON keeps its type.
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]

@@ -24,6 +24,10 @@ VERBS = {
     "up": ("up", "Start the ROS 2 graph with the launch files' arguments, until Ctrl-C."),
     "train": ("train", "Train a policy for a task, ending in a bundle."),
     "eval": ("evaluate", "Score a bundle under the evaluation protocol, without ROS."),
+    "parts": ("parts", "Make a task from two CAD files, or printable files from a task."),
+    "calibrate": ("calibrate", "Find the cameras' poses, the payload and the force sensor's frame on a real arm."),
+    "doctor": ("doctor", "Check the install and a running cell, and say what to mend."),
+    "robot": ("robot", "The operator's steps: init, teach, grasp, start, assemble, retract, recover, trials."),
     "bench": ("bench", "Measure speed beside a baseline."),
 }
 JSON_HELP = "With --json, standard output is one JSON object."
@@ -53,7 +57,7 @@ def main() -> int:
 
 
 def _usage() -> str:
-    verbs = "\n".join(f"  {verb:<7}{summary}" for verb, (_, summary) in VERBS.items())
+    verbs = "\n".join(f"  {verb:<11}{summary}" for verb, (_, summary) in VERBS.items())
     return f"usage: pace VERB [OPTIONS] [--json]\n\n{verbs}\n\n`pace VERB --help` lists a verb's options. {JSON_HELP}"
 
 

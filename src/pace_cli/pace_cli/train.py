@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from pace_cli.options import at_least, thread_count
+from pace_core.site import load_site
 from pace_core.task import find_task
 from pace_training.recipes import resolve_recipe
 
@@ -15,6 +16,8 @@ class Arguments:
     """A shipped task's name."""
     out: Path
     """The run's folder: new, empty, or one to resume. The bundle goes to OUT/bundle."""
+    site: Path | None = None
+    """A site file, to train for its rig. The default is the rig of the shipped bundles."""
     method: Literal["pace"] = "pace"
     """How the encoder is trained."""
     recipe: str = "fast"
@@ -35,8 +38,9 @@ class Arguments:
 def run(arguments: Arguments) -> dict[str, object]:
     task, recipe = find_task(arguments.task), resolve_recipe(arguments.recipe, arguments.set)
     seed, threads = at_least("seed", arguments.seed, 0), thread_count(arguments.threads)
+    site = load_site(arguments.site) if arguments.site else None
     from pace_training.pipeline import train  # Takes seconds, so mistakes in the options come first.
     from pace_training.run import Settings
 
-    settings = Settings.of(task, recipe, seed, arguments.backend)
+    settings = Settings.of(task, recipe, seed, arguments.backend, site)
     return train(arguments.out.expanduser(), settings, arguments.stage, arguments.device, threads)

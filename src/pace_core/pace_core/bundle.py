@@ -1,6 +1,5 @@
 """A trained policy as one folder: `manifest.json` and `weights.safetensors`."""
 
-import functools
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,11 +64,8 @@ class Bundle:
     folder: Path
     manifest: Manifest
     weights_file: bytes = field(repr=False)
-
-    @functools.cached_property
-    def id(self) -> str:
-        """Changes with any weight or setting."""
-        return hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:16]
+    id: str
+    """Changes with any weight or setting that is stored, and not with what a site or a later version adds."""
 
     @property
     def task(self) -> Task:
@@ -112,7 +108,8 @@ def load_bundle(folder: Path) -> Bundle:
         raise PaceError(f"cannot read {folder / _WEIGHTS}: {error.strerror}; copy the bundle again") from error
     if hashlib.sha256(weights_file).hexdigest() != manifest.weights_sha256:
         raise PaceError(f"{folder / _WEIGHTS} is truncated or is not its manifest's; copy the bundle again")
-    return Bundle(folder, manifest, weights_file)
+    stored = manifest.model_dump_json(exclude_unset=True)
+    return Bundle(folder, manifest, weights_file, hashlib.sha256(stored.encode()).hexdigest()[:16])
 
 
 def find_bundle(task_name: str, folder: Path | None = None) -> Bundle:

@@ -30,4 +30,5 @@ def first_problem(error: ValidationError) -> str:
     """One line: the key at fault, and what is wrong with it."""
     problem = error.errors()[0]
     key = ".".join(str(part) for part in problem["loc"])
-    return f"{key}: {problem['msg']}" if key else problem["msg"]
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason

@@ -1,6 +1,7 @@
 """The last stage before the controller: it bounds every target, and names the reason to stop."""
 
 import enum
+import math
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -35,6 +36,13 @@ class Limits(Description):
     workspace_tilt_rad: PositiveFloat = 0.1
     sensor_age_s: PositiveFloat = 0.05
     feature_age_s: PositiveFloat = 0.25
+
+    def lowered(self, force_n: float = math.inf, torque_nm: float = math.inf) -> "Limits":
+        """With limits of at most these. What a target left behind may exert falls in proportion."""
+        force_share, torque_share = min(force_n / self.force_n, 1), min(torque_nm / self.torque_nm, 1)
+        forces = {name: getattr(self, name) * force_share for name in ("force_n", "push_n")}
+        torques = {name: getattr(self, name) * torque_share for name in ("torque_nm", "angle_lead_rad")}
+        return self.model_copy(update=forces | torques)
 
     def lead_m(self, gains: Gains) -> float:
         return self.push_n / (_GAIN_ERROR * max(gains.stiffness[:3]))

@@ -6,7 +6,7 @@ The tool frame is between the finger pads: z points out of the hand, y is the wa
 import functools
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, field_validator
 from scipy.spatial.transform import Rotation
 
 from pace_core.description import Description, JointVector, Vector3
@@ -23,6 +23,20 @@ class Mount(Description):
 
     position_m: Vector3
     xyzw: tuple[float, float, float, float]
+
+    @field_validator("position_m")
+    @classmethod
+    def _in_metres(cls, position_m: Vector3) -> Vector3:
+        if max(map(abs, position_m)) > 0.5:
+            raise ValueError("it is over 0.5; give it in metres")
+        return position_m
+
+    @field_validator("xyzw")
+    @classmethod
+    def _unit(cls, xyzw: tuple[float, ...]) -> tuple[float, ...]:
+        if abs(np.linalg.norm(xyzw) - 1) > 0.01:
+            raise ValueError("it is not a unit quaternion")
+        return xyzw
 
     @classmethod
     def of(cls, position_m: Array, rotation: Rotation) -> "Mount":
@@ -49,6 +63,12 @@ class Intrinsics(Description):
     fy: PositiveFloat
     cx: float
     cy: float
+
+    def scaled(self, factor: float) -> "Intrinsics":
+        """The same view with `factor` times as many pixels along each side."""
+        cx, cy = ((centre + 0.5) * factor - 0.5 for centre in (self.cx, self.cy))
+        width, height = round(self.width * factor), round(self.height * factor)
+        return Intrinsics(width=width, height=height, fx=self.fx * factor, fy=self.fy * factor, cx=cx, cy=cy)
 
     def project(self, points_m: Array) -> Array:
         """Pixel (column, row) of points in the optical frame."""

@@ -12,4 +12,5 @@ float32 engagement      # predicted probability that the parts are engaged
 builtin_interfaces/Time[] image_stamps  # left, then right
 builtin_interfaces/Time wrench_stamp    # of the newest sample used
 builtin_interfaces/Time joints_stamp    # of the newest sample used
+builtin_interfaces/Time tare_stamp      # of the /pace/tare that was taken off the force; zero for none
 builtin_interfaces/Time taken_wall_time # when the encoder took its inputs: wall clock, also in simulation

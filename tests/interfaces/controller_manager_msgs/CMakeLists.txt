@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.20)
+project(controller_manager_msgs)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(lifecycle_msgs REQUIRED)
+
+file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR} action/* msg/* srv/*)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces lifecycle_msgs)
+ament_package()

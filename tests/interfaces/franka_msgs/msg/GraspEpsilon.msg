@@ -1,0 +1,2 @@
+float64 inner
+float64 outer
