@@ -33,8 +33,15 @@ def test_one_switch_sets_the_clock(realtime, use_sim_time):
     assert nodes["pace_sim_bridge"].parameters["realtime"] is not use_sim_time
 
 
+def test_the_recorder_runs_when_asked_and_is_stopped_last():
+    assert "pace_bringup" not in graph()
+    recorder = list(graph("record:=bag").values())[-1]
+    assert recorder.executable == "recorder"
+    assert recorder.parameters.items() >= {"record": "bag", "site": "", "use_sim_time": True}.items()
+
+
 def test_every_node_gets_the_loopback_profile():
-    assert all(node.environment.items() >= LOOPBACK_ENVIRONMENT.items() for node in graph().values())
+    assert all(node.environment.items() >= LOOPBACK_ENVIRONMENT.items() for node in graph("record:=bag").values())
 
 
 @pytest.mark.parametrize(

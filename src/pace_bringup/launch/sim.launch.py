@@ -2,7 +2,8 @@
 
 from launch import LaunchDescription
 
-from pace_bringup.graph import SimArguments, sim_graph
+from pace_bringup.arguments import SimArguments
+from pace_bringup.graph import sim_graph
 from pace_bringup.ros_launch import launch_description
 
 

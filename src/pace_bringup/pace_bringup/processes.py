@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import importlib.util
-import json
 import os
 import signal
 import subprocess
@@ -11,33 +10,41 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from pace_bringup.graph import NodeDescription
+from pace_bringup.installed import executable_path
+from pace_bringup.nodes import STOP_WAIT_S, NodeDescription
 from pace_core.errors import PaceError
 
-STOP_WAIT_S = 5.0
 PR_SET_PDEATHSIG = 1
 
 
 def run_graph(nodes: Sequence[NodeDescription], environment: Mapping[str, str]) -> None:
-    """Run until one node ends, then stop the rest. Raises PaceError if that node failed."""
+    """Run until a node's end stops the graph, or none is left. Raises PaceError if that node failed."""
     with started(nodes, environment) as processes:
-        while all(process.poll() is None for process in processes.values()):
+        while True:
+            statuses = [process.poll() for process in processes.values()]
+            ended = zip(nodes, statuses, strict=True)
+            stopping = {node.label: status for node, status in ended if status is not None and node.stops_graph(status)}
+            for label, status in stopping.items():
+                if status:
+                    raise PaceError(f"{label} {_describe_end(status)}, so the graph was stopped")
+            if stopping or None not in statuses:
+                return
             time.sleep(0.05)
-        for package, process in processes.items():
-            if process.returncode:
-                raise PaceError(f"{package} {_describe_end(process.returncode)}, so the graph was stopped")
 
 
 @contextlib.contextmanager
 def started(
     nodes: Sequence[NodeDescription], environment: Mapping[str, str]
 ) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
-    """The nodes' processes by executable, with `environment` added to theirs. Leaving stops them, in the given order."""
+    """The nodes' processes by label, with `environment` added to theirs. Leaving stops them, in the given order."""
+    commands = {node.label: _command(node) for node in nodes}
+    if len(commands) < len(nodes):
+        raise PaceError(f"two nodes would have one name, among {', '.join(node.label for node in nodes)}: rename one")
     processes: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for node in nodes:
-            processes[node.executable] = subprocess.Popen(
-                _command(node),
+            processes[node.label] = subprocess.Popen(
+                commands[node.label],
                 env={**os.environ, **node.environment, **environment},
                 stdin=subprocess.DEVNULL,
                 # Ctrl-C then reaches this process alone, which stops the nodes in order.
@@ -60,11 +67,9 @@ def require_ros() -> None:
 
 
 def _command(node: NodeDescription) -> list[str]:
-    command = [sys.executable, "-P", "-m", node.module or node.package, "--ros-args"]
-    for name, value in node.parameters.items():
-        # ROS reads the value as YAML, in which JSON keeps its type.
-        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    return command
+    if node.third_party:
+        return [*node.prefix(), executable_path(node.package, node.executable), *node.words()]
+    return [*node.prefix(), sys.executable, "-P", "-m", node.module or node.package, *node.words()]
 
 
 def _end_with_parent() -> None:

@@ -1,56 +1,62 @@
 """`pace up`: the node graph, without launch_ros."""
 
 import contextlib
-import tempfile
+import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import tyro
 
-from pace_bringup.arguments import SimArguments, parse_arguments, split_assignments
-from pace_bringup.graph import sim_graph
+from pace_bringup.arguments import RealArguments, SimArguments, StandInArguments, parse_arguments, split_assignments
+from pace_bringup.preflight import preflight
 from pace_bringup.processes import require_ros, run_graph
-from pace_core.bundle import find_bundle
-from pace_core.errors import PaceError
-from pace_core.runtime import prepare
-from pace_sim.perturbations import parse_perturbations
-from pace_sim.simulator import check_backend
 
 
 @dataclass(frozen=True)
 class Arguments:
-    graph: tyro.conf.Positional[Literal["sim"]]
-    """Which graph to start."""
+    graph: tyro.conf.Positional[Literal["sim", "real", "stand-in"]]
+    """The simulation; the robot; or a simulated robot, against which to rehearse
+    `pace up real drivers:=false use_sim_time:=true`."""
     assignments: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Launch arguments as name:=value: task, bundle, episodes, seed, perturb, backend, realtime, results, video."""
+    """Launch arguments as name:=value. All take task and bundle.
+    sim: episodes, seed, perturb, backend, realtime, results, video, record, rviz.
+    real: site, drivers, policy, dry_run, speed, record, rviz, robot_pc, use_sim_time.
+    stand-in: site, seed, realtime."""
 
 
 def run(arguments: Arguments) -> dict[str, object]:
-    settings = parse_arguments(SimArguments, split_assignments(arguments.assignments))
+    texts = split_assignments(arguments.assignments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a service manager stops the nodes in order too.
     with contextlib.suppress(KeyboardInterrupt):  # The ordinary way to end it.
-        run_simulation(settings, {})
+        if arguments.graph == "sim":
+            run_simulation(parse_arguments(SimArguments, texts), {})
+        elif arguments.graph == "real":
+            _run(parse_arguments(RealArguments, texts), {})
+        else:
+            _run(parse_arguments(StandInArguments, texts), {})
     return {}
 
 
 def run_simulation(settings: SimArguments, environment: Mapping[str, str]) -> None:
-    """Run the simulated graph to its end. Mistakes are caught here first, or each node would report them."""
-    bundle = find_bundle(settings.task, Path(settings.bundle) if settings.bundle else None)
+    """Run the simulated graph to its end."""
+    from pace_sim.perturbations import parse_perturbations  # Here, since a robot's PC may have no simulator.
+    from pace_sim.simulator import check_backend
+
     parse_perturbations(settings.perturb)
     check_backend(settings.backend)
-    for path in filter(None, (settings.results, settings.video)):
-        _require_writable(Path(path))
+    _run(settings, environment)
+
+
+def _run(settings: SimArguments | RealArguments | StandInArguments, environment: Mapping[str, str]) -> None:
     require_ros()
-    prepare(bundle)
-    run_graph(sim_graph(settings), environment)
+    from pace_bringup import graph  # It imports rclpy.
 
-
-def _require_writable(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise PaceError(f"cannot write {path} ({error.strerror}): name another place") from error
-    if path.is_dir():
-        raise PaceError(f"{path} is a folder: name a file")
+    if isinstance(settings, SimArguments):
+        nodes = graph.sim_graph(settings)
+    elif isinstance(settings, RealArguments):
+        nodes = graph.real_graph(settings)
+    else:
+        nodes = graph.stand_in_graph(settings)
+    preflight(settings, nodes)
+    run_graph(nodes, environment)
