@@ -6,6 +6,7 @@
   <maintainer email="maintainers@example.org">The PACE contributors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>pace_core</exec_depend>
   <exec_depend>pace_msgs</exec_depend>

@@ -1,99 +1,28 @@
-"""The encoder and policy nodes run as real processes. The bridge runs in the test, which can so spoil its messages."""
+"""PACE's nodes run as real processes, in a ROS domain for each test."""
 
 import contextlib
 import os
+import re
 from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
+import psutil
 import pytest
 import rclpy
-from geometry_msgs.msg import PoseStamped
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from pace_bringup.arguments import SimArguments
-from pace_bringup.graph import sim_graph
+from cells import SETTLE_TICKS, Cell, Rehearsal, write_site
+from pace_bringup.arguments import RealArguments, SimArguments
+from pace_bringup.graph import real_graph, sim_graph
 from pace_bringup.network import LOOPBACK_ENVIRONMENT, private_domain
 from pace_bringup.processes import started
 from pace_core.bundle import find_bundle
-from pace_core.kinematics import tool_pose
 from pace_core.runtime import prepare
-from pace_msgs.action import Assemble
 from pace_ros import topics
 from pace_sim_bridge.node import SimBridge
 
 os.environ.update(LOOPBACK_ENVIRONMENT)
-
-PUSH_N = 5.0
-
-
-class Cell:
-    """A running graph whose time the test moves on."""
-
-    def __init__(self, bridge, processes, bundle):
-        self.bridge, self.processes, self.bundle = bridge, processes, bundle
-        self.targets = []
-        bridge.create_subscription(PoseStamped, topics.TARGET_POSE, self._keep_target, 100)
-
-    def _keep_target(self, message):
-        self.targets.append([message.pose.position.x, message.pose.position.y, message.pose.position.z])
-
-    def tick(self, count=1):
-        for _ in range(count):
-            self.bridge.pacing.tick()
-
-    def new_scene(self, index):
-        self.tick()
-        self.bridge.begin_scene(index)
-
-    def send_goal(self, **fields):
-        self.goal = self.bridge.reply(self.bridge.assemble.send_goal_async(Assemble.Goal(**fields)), "goal")
-        assert self.goal.accepted
-        self.pending = self.goal.get_result_async()
-
-    def result(self, within_ticks):
-        """The goal's result, which must come within so many control ticks."""
-        for _ in range(within_ticks):
-            self.tick()
-            if self.pending.done() or self.bridge.pacing.goal_is_ending():
-                break
-        return self.bridge.reply(self.pending, "result").result
-
-    def push(self):
-        """Start a goal, and stop time while the policy presses the part against something."""
-        for scene in range(8):
-            self.new_scene(scene)
-            self.send_goal()
-            self.tick()
-            while self.bridge.pacing.status.active:
-                if self.force_n() > PUSH_N and self.lead_m() > 0.004:
-                    return
-                self.tick()
-        pytest.fail("the policy never pushed")
-
-    def assert_released(self):
-        pushed_n = self.force_n()
-        assert self.bridge.spin_until(lambda: self.lead_m() < 0.002, 5.0), "the target still leads the arm"
-        count = len(self.targets)
-        self.bridge.drivers.advance_to(self.bridge.drivers.step + 150)
-        self.bridge.spin_until(lambda: False, 0.1)
-        # Joint friction can hold some force after the spring is gone.
-        assert self.force_n() < max(0.7 * pushed_n, 2.0)
-        assert len(self.targets) == count
-
-    def force_n(self):
-        return self.bridge.simulator.truth().force_n[0]
-
-    def lead_m(self):
-        """How far the newest target is from the tool."""
-        tool = tool_pose(self.bridge.simulator.joints().values[:, -1], self.bundle.rig)[0]
-        return np.linalg.norm(self.targets[-1] - tool[:3]) if self.targets else 0.0
-
-    @staticmethod
-    def spoil(publisher, change):
-        """From now on `change(message)` is published in place of each message, or nothing if that is None."""
-        publish = publisher.publish
-        publisher.publish = lambda message: (changed := change(message)) and publish(changed)
 
 
 @pytest.fixture(scope="session")
@@ -118,22 +47,79 @@ def new_context():
 
 
 @pytest.fixture
+def kill():
+    """Kills a node by its process id, and afterwards removes the shared memory that it had no time to."""
+    locks = []
+
+    def kill_node(pid):
+        node = psutil.Process(pid)
+        locks.extend(Path(file.path) for file in node.open_files() if re.search(r"fastrtps_[0-9a-f]+_el$", file.path))
+        node.kill()
+
+    yield kill_node
+    for lock in locks:
+        lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
+        lock.unlink(missing_ok=True)
+
+
+def in_process(stack, kind, context, parameters):
+    node = kind(context=context, parameter_overrides=[Parameter(name, value=each) for name, each in parameters.items()])
+    stack.callback(node.destroy_node)
+    stack.callback(node.simulator.close)
+    return node
+
+
+@pytest.fixture
 def start_cell(shipped_bundle, new_context):
-    """Starts a graph. Blind cameras make the policy miss the hole, and so push."""
+    """Starts the simulated graph."""
     with contextlib.ExitStack() as stack:
 
-        def start(perturb="", encoder_bundle=""):
+        def start(perturb=""):
             context = new_context()
             policy, encoder, bridge = sim_graph(SimArguments(perturb=perturb))
-            encoder = replace(encoder, parameters=encoder.parameters | {"bundle": str(encoder_bundle)})
             processes = stack.enter_context(started([policy, encoder], {"ROS_DOMAIN_ID": str(context.get_domain_id())}))
-            parameters = [Parameter(name, value=value) for name, value in bridge.parameters.items()]
-            node = SimBridge(context=context, parameter_overrides=parameters)
-            stack.callback(node.destroy_node)
-            stack.callback(node.simulator.close)
-            cell = Cell(node, processes, shipped_bundle)
-            node.await_nodes()
-            node.begin_scene(0)
+            cell = Cell(in_process(stack, SimBridge, context, bridge.parameters), processes)
+            cell.node.await_nodes()
+            cell.node.begin_scene(0)
+            return cell
+
+        yield start
+
+
+@pytest.fixture
+def rehearse(new_context, tmp_path):
+    """Starts the real graph without drivers against the stand-in robot, and waits until the arm is set up.
+
+    `truth` changes the site of the robot, and `belief` that of the graph, which is otherwise the same. `changes` gives
+    one node other parameters, by its executable. The other arguments are the launch's.
+    """
+    pytest.importorskip("franka_msgs")
+    from pace_sim_bridge.stand_in.node import StandIn
+
+    with contextlib.ExitStack() as stack:
+
+        def start(task="GearMesh", truth=(), belief=None, changes=(), **arguments):
+            context = new_context()
+            true_site = write_site(tmp_path / "truth.yaml", truth)
+            site = write_site(tmp_path / "site.yaml", truth if belief is None else belief)
+            arguments = RealArguments(task=task, site=str(site), drivers=False, use_sim_time=True, **arguments)
+            nodes = [
+                replace(node, parameters=node.parameters | dict(changes).get(node.executable, {}))
+                for node in real_graph(arguments)
+            ]
+            if arguments.policy:
+                prepare(find_bundle(task))
+            environment = {"ROS_DOMAIN_ID": str(context.get_domain_id()), "XDG_STATE_HOME": str(tmp_path / "state")}
+            processes = stack.enter_context(started(nodes, environment))
+            robot = in_process(stack, StandIn, context, {"task": task, "site": str(true_site)})
+            cell = Rehearsal(robot, processes, site, environment)
+            assert robot.spin_until(lambda: processes["arm_setup"].poll() is not None, 120)
+            assert processes["arm_setup"].returncode == 0
+            if arguments.policy:
+                assert robot.spin_until(cell.assemble.server_is_ready, 120)
+                assert robot.spin_until(lambda: robot.count_publishers(topics.FEATURES), 120)
+                cell.tick_until(lambda: robot.pacing.status)
+            cell.tick(SETTLE_TICKS)
             return cell
 
         yield start

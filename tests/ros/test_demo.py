@@ -3,12 +3,10 @@
 import contextlib
 import ipaddress
 import json
-import re
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -69,15 +67,10 @@ def test_a_stopped_demo_leaves_no_process(tmp_path, number, status):
     assert survivors(nodes, 3) == []
 
 
-def test_a_crashed_node_is_named_and_stops_the_rest(tmp_path):
+def test_a_crashed_node_is_named_and_stops_the_rest(tmp_path, kill):
     with running_demo(tmp_path, "--episodes", "1000") as (demo, nodes):
-        encoder = next(node for node in nodes if "pace_encoder_node" in node.cmdline())
-        locks = [Path(file.path) for file in encoder.open_files() if re.search(r"fastrtps_[0-9a-f]+_el$", file.path)]
-        encoder.kill()
+        kill(next(node.pid for node in nodes if "pace_encoder_node" in node.cmdline()))
         _, stderr = demo.communicate(timeout=30)
-    for lock in locks:  # A killed node cannot remove its shared memory.
-        lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
-        lock.unlink(missing_ok=True)
     assert demo.returncode == 2
     assert "pace_encoder_node was killed by SIGKILL" in stderr
     assert survivors(nodes, 0) == []

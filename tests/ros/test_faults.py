@@ -1,31 +1,58 @@
-"""Whatever ends a goal in mid-contact, the push is released and the outcome is named."""
+"""Each fault, injected while the real graph presses a gear onto the stand-in robot's fixture."""
 
+import array
+import copy
 import math
 import signal
 
+import numpy as np
 import pytest
 import rclpy
 import safetensors.numpy
 from action_msgs.msg import GoalStatus
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import JointState
-from std_srvs.srv import Trigger
+from rosbags.highlevel import AnyReader
 
-from pace_core.bundle import save_bundle
+from cells import PUSH_N, SETTLE_TICKS
+from pace_core.bundle import find_bundle, save_bundle
 from pace_core.guard import Fault, Limits
+from pace_core.observation import tool_wrench
 from pace_msgs.action import Assemble
+from pace_msgs.msg import Features
 from pace_ros import topics
-from pace_sim_bridge.node import SETTLE_TICKS
+from pace_ros.stamps import to_ns, to_stamp
+
+LIMITS = Limits()
 
 
 def drop(message):
     return None
 
 
-def force_of(newtons):
+def frozen():
+    first = []
+
     def change(message):
-        message.wrench.force.z = newtons
+        first.append(first[0] if first else message)
+        repeated = copy.copy(first[0])
+        repeated.header = message.header
+        return repeated
+
+    return change
+
+
+def stamped(seconds):
+    def change(message):
+        message.header.stamp = to_stamp(to_ns(message.header.stamp) + round(seconds * 1e9))
+        return message
+
+    return change
+
+
+def adding(part, axis, amount):
+    def change(message):
+        vector = getattr(message.wrench, part)
+        setattr(vector, axis, getattr(vector, axis) + amount)
         return message
 
     return change
@@ -36,57 +63,134 @@ def nan_joint(message):
     return message
 
 
-def from_the_future(message):
-    message.header.stamp.sec += 1_000_000
+def default_joints(message):
+    """As joint_state_publisher gives them: within the limits, and far from the arm."""
+    middles = {"fr3_joint4": -1.6, "fr3_joint6": 2.5}
+    message.position = array.array("d", [middles.get(name, 0.0) for name in message.name])
     return message
 
 
+def assert_fault(cell, outcome, limit_s=0.0):
+    """The goal ends within two control periods of the limit, and the push with it."""
+    assert cell.result(within_ticks=math.floor(limit_s * 15) + 2).outcome == outcome
+    cell.assert_released()
+    cell.assert_diagnosed(outcome)
+
+
 @pytest.mark.parametrize(
-    ("publisher", "change", "outcome", "within_ticks"),
+    ("publisher", "change", "outcome", "limit_s"),
     [
-        ("wrench", drop, "stale_force", 1),
-        ("wrench", force_of(math.nan), "not_finite", 1),
-        ("wrench", force_of(45.0), "force", 1),
-        ("joints", from_the_future, "stale_joints", 1),
-        ("joints", nan_joint, "not_finite", 1),
-        ("image", drop, "stale_features", 4),
+        ("wrench", drop, "stale_force", 0.05),
+        ("wrench", frozen(), "frozen_force", 0.1),
+        ("wrench", adding("force", "x", 1e7), "absurd_force", 0),
+        ("wrench", adding("force", "z", -45), "force", 0.02),
+        ("wrench", adding("torque", "z", 5), "torque", 0.02),
+        ("wrench", adding("torque", "x", 9.8), "overload", 0.02),
+        ("joints", stamped(-0.2), "stale_joints", 0.05),
+        ("joints", frozen(), "frozen_joints", 0.1),
+        ("joints", nan_joint, "not_finite", 0),
+        ("joints", default_joints, "absurd_joints", 0),
+        ("image", drop, "stale_features", 0.25),
+        ("image", frozen(), "stale_features", 0.25 + 1 / 30),
+        ("image", stamped(-0.4), "stale_features", 0),
+        ("pose", drop, "no_controller", 0.1),
     ],
 )
-def test_bad_input_releases_the_push(start_cell, publisher, change, outcome, within_ticks):
-    cell = start_cell("blind")
+def test_bad_input_releases_the_push(rehearse, publisher, change, outcome, limit_s):
+    cell = rehearse()
     cell.push()
-    drivers = cell.bridge.drivers
-    cell.spoil({"wrench": drivers.wrench, "joints": drivers.joints, "image": drivers.images[1]}[publisher], change)
-    assert cell.result(within_ticks).outcome == outcome
-    cell.assert_released()
+    cell.spoil(cell.drivers.images[1] if publisher == "image" else getattr(cell.drivers, publisher), change)
+    assert_fault(cell, outcome, limit_s)
 
 
-def test_a_dead_encoder_releases_the_push(start_cell, monkeypatch):
-    cell = start_cell("blind")
+def test_an_arm_that_is_dragged_out_of_the_workspace_is_let_go(rehearse):
+    cell = rehearse()
+    cell.push()
+    obey, cell.robot.receive = cell.robot.receive, lambda target: None
+    while cell.robot.pose[2] < cell.targets[0][2] + LIMITS.workspace_high_m[2] + 0.01:
+        assert not cell.pending.done()
+        obey(cell.robot.pose + np.r_[0, 0, 0.03, 0, 0, 0])
+        cell.tick()
+    cell.robot.receive = obey
+    assert cell.result(within_ticks=1).outcome == "workspace"
+    assert cell.lead_m() < 0.01
+    cell.coast(0.6)
+    assert cell.force_n() == 0
+
+
+def test_a_controller_in_another_frame_is_a_tracking_fault(rehearse):
+    cell = rehearse()
+    cell.push()
+    obey = cell.robot.receive
+    cell.robot.receive = lambda target: obey(target + np.r_[0, 0, 0.015, 0, 0, 0])
+    assert_fault(cell, "tracking", limit_s=1.0)
+
+
+def test_a_second_publisher_gets_the_controller_started_again(rehearse):
+    """The controller then drops our release along with every other target."""
+    cell = rehearse()
+    cell.push()
+    other = rclpy.create_node("teleoperation", context=cell.node.context)
+    other.create_publisher(PoseStamped, topics.TARGET_POSE, 1)
+    cell.node.spin_until(lambda: False, 1.0)  # Discovery.
+    result = cell.result(within_ticks=1)
+    assert (result.outcome, "teleoperation" in result.message) == ("second_publisher", True)
+    cell.node.spin_until(lambda: False, 0.5)
+    cell.coast(0.6)
+    other.destroy_node()
+    assert cell.force_n() < PUSH_N
+    assert cell.robot.is_active(topics.IMPEDANCE_CONTROLLER)
+
+
+def test_a_dead_encoder_releases_the_push(rehearse, monkeypatch):
+    cell = rehearse()
     cell.push()
     cell.processes["encoder_node"].terminate()
     cell.processes["encoder_node"].wait(10)
-    monkeypatch.setattr("pace_sim_bridge.pacing.LOCKSTEP_WAIT_S", 0.3)
-    assert cell.result(within_ticks=4).outcome == "stale_features"
-    cell.assert_released()
+    monkeypatch.setattr("pace_sim_bridge.pacing.LOCKSTEP_WAIT_S", 0.5)
+    assert_fault(cell, "stale_features", LIMITS.feature_age_s)
 
 
-def test_cancel_releases_the_push_and_latches_nothing(start_cell):
-    cell = start_cell("blind")
+def test_features_of_another_bundle_release_the_push(rehearse):
+    cell = rehearse()
+    heard = []
+    cell.node.create_subscription(Features, topics.FEATURES, heard.append, 1)
     cell.push()
-    assert not cell.bridge.reply(cell.bridge.assemble.send_goal_async(Assemble.Goal()), "second goal").accepted
-    cell.bridge.reply(cell.goal.cancel_goal_async(), "cancel")
+    cell.processes["encoder_node"].terminate()
+    cell.processes["encoder_node"].wait(10)
+    impostor = cell.node.create_publisher(Features, topics.FEATURES, 1)
+    assert cell.node.spin_until(lambda: impostor.get_subscription_count() >= 3, 10)  # Policy, recorder and this test.
+    heard[-1].encoder_id = "another"
+    impostor.publish(heard[-1])
+    assert_fault(cell, "bundle_mismatch")
+
+
+def test_nodes_with_different_bundles_send_no_target(rehearse, tmp_path):
+    shipped = find_bundle("GearMesh")
+    manifest = shipped.manifest.model_copy(update={"limits": Limits(force_n=25)})
+    other = save_bundle(tmp_path / "other", manifest, safetensors.numpy.load(shipped.weights_file))
+    cell = rehearse(changes={"encoder_node": {"bundle": str(other.folder)}})
+    cell.send_goal()
+    assert cell.result(within_ticks=1).outcome == "bundle_mismatch"
+    assert cell.targets == []
+
+
+def test_cancel_releases_the_push_and_latches_nothing(rehearse):
+    cell = rehearse()
+    cell.push()
+    assert not cell.reply(cell.assemble.send_goal_async(Assemble.Goal())).accepted
+    cell.reply(cell.goal.cancel_goal_async())
     assert cell.result(within_ticks=0).outcome == "cancelled"
     assert cell.pending.result().status == GoalStatus.STATUS_CANCELED
     cell.assert_released()
     cell.new_scene(1)
     cell.send_goal(time_limit_s=0.2)
-    assert cell.result(within_ticks=4).outcome == "timeout"
+    assert cell.result(within_ticks=15).outcome == "timeout"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_releases_the_push(start_cell, number):
-    cell = start_cell("blind")
+def test_a_signal_releases_the_push(rehearse, number):
+    cell = rehearse()
     cell.push()
     cell.processes["policy_node"].send_signal(number)
     assert cell.result(within_ticks=0).outcome == "shutdown"
@@ -94,55 +198,42 @@ def test_a_signal_releases_the_push(start_cell, number):
     assert cell.processes["policy_node"].wait(10) == 0
 
 
-def test_a_fault_latches_until_it_is_reset(start_cell):
-    cell = start_cell()
-    statuses = []
-    cell.bridge.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, lambda m: statuses.extend(m.status), 10)
-    cell.spoil(cell.bridge.drivers.wrench, force_of(45.0))
-    cell.send_goal()
-    assert cell.result(within_ticks=1).outcome == "force"
-    del cell.bridge.drivers.wrench.publish
+def test_the_push_that_a_killed_policy_leaves_is_under_the_limits(rehearse, kill):
+    cell = rehearse()
+    cell.push()
+    kill(cell.processes["policy_node"].pid)
+    cell.coast(2.0)
+    simulator = cell.node.simulator
+    pressed = simulator.wrench().values[0].mean(axis=0)
+    assert 1 < cell.force_n() < LIMITS.push_n
+    cell.node.set_scene(0)
+    load = tool_wrench(pressed - simulator.wrench().values[0].mean(axis=0), simulator.rig)
+    assert np.linalg.norm(load[3:]) < LIMITS.torque_nm
+
+
+def test_a_fault_latches_until_it_is_reset_and_leaves_a_bag(rehearse, tmp_path):
+    cell = rehearse()
+    cell.push()
+    cell.spoil(cell.drivers.wrench, adding("force", "z", -45))
+    assert_fault(cell, "force")
+    cell.mend(cell.drivers.wrench)
     cell.tick(SETTLE_TICKS)
+    count = len(cell.targets)
     cell.send_goal()
     assert cell.result(within_ticks=0).outcome == "fault_latched"
-    assert cell.targets == []
-
-    def diagnosed():
-        return any(each.level == DiagnosticStatus.ERROR and each.message.startswith("force") for each in statuses)
-
-    assert cell.bridge.spin_until(diagnosed, 5.0)
-    assert cell.bridge.reply(cell.bridge.reset_fault.call_async(Trigger.Request()), "reset").success
-    cell.send_goal(time_limit_s=0.2)
-    assert cell.result(within_ticks=4).outcome == "timeout"
-    assert cell.targets
-
-
-def test_nodes_with_different_bundles_send_no_target(start_cell, shipped_bundle, tmp_path):
-    manifest = shipped_bundle.manifest.model_copy(update={"limits": Limits(force_n=25)})
-    other = save_bundle(tmp_path / "other", manifest, safetensors.numpy.load(shipped_bundle.weights_file))
-    cell = start_cell(encoder_bundle=other.folder)
-    cell.send_goal()
-    assert cell.result(within_ticks=1).outcome == "bundle_mismatch"
-    assert cell.targets == []
-
-
-@pytest.mark.parametrize("intruder", ["joint_state_broadcaster", "cartesian_impedance_controller"])
-def test_a_simulation_sends_no_target_beside_a_robot(start_cell, intruder):
-    cell = start_cell()
-    robot = rclpy.create_node(intruder, context=cell.bridge.context)
-    if "controller" in intruder:
-        robot.create_subscription(PoseStamped, topics.TARGET_POSE, lambda _: None, 1)
-    else:
-        robot.create_publisher(JointState, topics.JOINT_STATES, 1)
-    cell.bridge.spin_until(lambda: False, 1.0)  # Discovery.
-    cell.send_goal()
-    result = cell.result(within_ticks=1)
-    robot.destroy_node()
-    assert result.outcome == "real_robot_present"
-    assert intruder in result.message
-    assert cell.targets == []
+    assert len(cell.targets) == count
+    assert cell.reset_fault().success
+    cell.send_goal(time_limit_s=0.1)
+    assert cell.result(within_ticks=15).outcome == "timeout"
+    assert len(cell.targets) > count
+    cell.tick_until(lambda: list(tmp_path.glob("state/pace/faults/*-force/metadata.yaml")))
+    with AnyReader(list(tmp_path.glob("state/pace/faults/*-force"))) as bag:
+        assert all(
+            bag.topics[topic].msgcount for topic in (topics.WRENCH, topics.TARGET_POSE, topics.image("wrist_left"))
+        )
 
 
 def test_every_fault_of_the_guard_is_an_outcome_of_the_action():
     for fault in set(Fault) - {Fault.NONE}:
         assert getattr(Assemble.Result, fault.name) == fault.name.lower()
+        assert fault.advice

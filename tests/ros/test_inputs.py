@@ -38,11 +38,11 @@ def test_bgr8_and_shuffled_joints_give_the_very_same_episode(start_cell):
         return cell.targets
 
     plain, odd = start_cell(), start_cell()
-    odd.spoil(odd.bridge.drivers.joints, shuffled_with_fingers)
-    for publisher in odd.bridge.drivers.images:
+    odd.spoil(odd.node.drivers.joints, shuffled_with_fingers)
+    for publisher in odd.node.drivers.images:
         odd.spoil(publisher, as_bgr8)
     markers = []
-    odd.bridge.create_subscription(MarkerArray, topics.MARKERS, markers.append, 1)
+    odd.node.create_subscription(MarkerArray, topics.MARKERS, markers.append, 1)
     assert episode(plain) == episode(odd)
     assert {marker.ns for marker in markers[-1].markers} == {"target", "predicted_seat", "force"}
 

@@ -6,11 +6,12 @@ from pace_core.errors import PaceError
 from pace_core.frames import turn
 from pace_core.guard import Fault
 from pace_core.kinematics import tool_pose
+from pace_core.results import summarise, wilson_interval
 from pace_core.rig import Rig
 from pace_core.task import TASKS
 from pace_sim.episode import Stream, draw_episode, episode_rng, evaluation_episode
 from pace_sim.perturbations import Perturbations, parse_perturbations
-from pace_sim.scoring import judge, summarise, wilson_interval
+from pace_sim.scoring import judge
 from pace_sim.simulator import make_simulator
 from pace_sim.truth import Truth
 from pace_training.randomisation import training_episode

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from pace_core.bundle import Bundle
 from pace_core.files import atomic
 from pace_core.frames import Array
-from pace_sim.scoring import Outcome
+from pace_core.results import Outcome
 from pace_training.evaluation import Tick
 
 _MOMENTS = 4

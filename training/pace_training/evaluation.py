@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pace_core.bundle import Bundle
+from pace_core.guard import Fault
+from pace_core.kinematics import tool_pose
 from pace_core.perception import Features, Perception
 from pace_core.policy import Policy
+from pace_core.results import Outcome
 from pace_core.rig import CONTROL_RATE_HZ
 from pace_core.runtime import Runtime, backbone_network
 from pace_sim.episode import Episode
 from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
-from pace_sim.scoring import Outcome, judge
+from pace_sim.scoring import judge
 from pace_sim.simulator import Simulator, check_backend, make_simulator
 from pace_training.progress import progress
 
@@ -69,7 +72,12 @@ class Evaluator:
         for tick in range(last_tick + 1):
             time_s = tick / CONTROL_RATE_HZ
             watch(Tick(time_s, simulator, perception, features))
-            faults = policy.guard.check(simulator.wrench(), simulator.joints())
+            wrench, joints = simulator.wrench(), simulator.joints()
+            astray = policy.guard.is_astray(
+                policy.commander.target, wrench, tool_pose(joints.values[:, -1], bundle.rig)
+            )
+            faults = policy.guard.check(wrench, joints)
+            faults[astray & (faults == Fault.NONE)] = Fault.TRACKING
             decision = policy.step(features)
             ended = (decision.done | (faults > 0) | (tick == last_tick))[running]
             truth = simulator.truth()

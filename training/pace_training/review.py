@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pace_core.results import Outcome
 from pace_sim.episode import Episode
-from pace_sim.scoring import Outcome
 from pace_sim.video import Film
 from pace_training.episode_plot import EpisodePlot
 from pace_training.evaluation import Evaluator, Tick

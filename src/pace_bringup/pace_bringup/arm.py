@@ -25,7 +25,6 @@ try:
 except ImportError as error:
     raise PaceError(f"{error.name} is not installed: source the workspace that holds franka_ros2") from error
 
-HARDWARE = "FrankaHardwareInterface"
 START_UP_DEADLINE_S = 60.0
 GRASP_FORCE_N, GRIPPER_SPEED_M_S, GRASP_TOLERANCE_M = 40.0, 0.03, 0.002
 _LOAD_GYRATION_M = 0.05
@@ -68,29 +67,33 @@ class Arm:
             self._manage(manager.UnloadController, "unload_controller", name=name)
         self._manage(manager.LoadController, "load_controller", name=name)
         values = [Parameter(key, value=value).to_parameter_msg() for key, value in impedance_parameters(bundle).items()]
-        result = self._caller.call(SetParametersAtomically, f"/{name}/set_parameters_atomically", parameters=values).result
+        result = self._caller.call(
+            SetParametersAtomically, f"/{name}/set_parameters_atomically", parameters=values
+        ).result
         if not result.successful:
             raise PaceError(f"{name} refused the bundle's gains ({result.reason}): use crisp_controllers 2.1 or later")
         self._activate([name, topics.POSE_BROADCASTER])
 
     def recover(self) -> None:
         """After a reflex or a user stop, in franka_ros2's order. The arm is left idle."""
-        if not self._caller.act(action.ErrorRecovery, "/action_server/error_recovery", action.ErrorRecovery.Goal())[0]:
+        self.idle()  # It refuses to recover while a controller commands it.
+        if not self._caller.act(action.ErrorRecovery, topics.ERROR_RECOVERY, action.ErrorRecovery.Goal())[0]:
             raise PaceError("the arm would not recover: release the user stop, look at Desk, and try again")
         active = State(id=State.PRIMARY_STATE_ACTIVE, label="active")
-        self._manage(manager.SetHardwareComponentState, "set_hardware_component_state", name=HARDWARE, target_state=active)
+        self._manage(
+            manager.SetHardwareComponentState, "set_hardware_component_state", name=topics.HARDWARE, target_state=active
+        )
         self.report_state()
-        self.idle()
 
     def open_gripper(self, width_m: float) -> None:
         goal = action.Move.Goal(width=width_m, speed=GRIPPER_SPEED_M_S)
-        if not (result := self._caller.act(action.Move, "/franka_gripper/move", goal)[1]).success:
+        if not (result := self._caller.act(action.Move, topics.GRIPPER_MOVE, goal)[1]).success:
             raise PaceError(f"the gripper did not open ({result.error}): home it in Desk")
 
     def grasp(self, width_m: float) -> None:
         tolerance = msg.GraspEpsilon(inner=GRASP_TOLERANCE_M, outer=GRASP_TOLERANCE_M)
         goal = action.Grasp.Goal(width=width_m, epsilon=tolerance, speed=GRIPPER_SPEED_M_S, force=GRASP_FORCE_N)
-        if not self._caller.act(action.Grasp, "/franka_gripper/grasp", goal)[1].success:
+        if not self._caller.act(action.Grasp, topics.GRIPPER_GRASP, goal)[1].success:
             raise PaceError(f"the gripper found no part {width_m * 1000:.0f} mm wide: put one between the fingers")
 
     def _prepare(self, limits: Limits) -> None:
@@ -98,12 +101,14 @@ class Arm:
         self.idle()
         load = self._site.extra_load
         inertia = (np.eye(3) * load.mass_kg * _LOAD_GYRATION_M**2).ravel()
-        self._set(srv.SetLoad, "set_load", mass=load.mass_kg, center_of_mass=load.centre_m, load_inertia=inertia)
-        self._set(srv.SetFullCollisionBehavior, "set_full_collision_behavior", **collision_thresholds(limits))
+        self._set(srv.SetLoad, topics.SET_LOAD, mass=load.mass_kg, center_of_mass=load.centre_m, load_inertia=inertia)
+        self._set(srv.SetFullCollisionBehavior, topics.SET_COLLISION, **collision_thresholds(limits))
 
     def _set(self, kind: Any, service: str, **fields: Any) -> None:
-        if not (reply := self._caller.call(kind, f"/service_server/{service}", **fields)).success:
-            raise PaceError(f"the arm refused {service} ({reply.error}): stop other controllers, or `pace robot recover`")
+        if not (reply := self._caller.call(kind, service, **fields)).success:
+            raise PaceError(
+                f"the arm refused {service} ({reply.error}): stop other controllers, or `pace robot recover`"
+            )
 
     def _activate(self, names: Iterable[str]) -> None:
         waiting = [name for name in names if not self._is(name, "active")]
@@ -135,4 +140,6 @@ class Arm:
     def _manage(self, kind: Any, service: str, **fields: Any) -> None:
         if not self._caller.call(kind, f"{topics.MANAGER}/{service}", **fields).ok:
             subject = fields.get("name") or ", ".join(fields["activate_controllers"] + fields["deactivate_controllers"])
-            raise PaceError(f"{service} failed for {subject}: see the controller manager's log, or `pace robot recover`")
+            raise PaceError(
+                f"{service} failed for {subject}: see the controller manager's log, or `pace robot recover`"
+            )

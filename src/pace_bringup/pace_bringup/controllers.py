@@ -22,7 +22,9 @@ def impedance_parameters(bundle: Bundle) -> dict[str, float]:
         ("nullspace.", ("stiffness", "damping"), (gains.nullspace_stiffness, gains.nullspace_damping)),
     ]
     return {
-        prefix + name: float(value) for prefix, names, values in groups for name, value in zip(names, values, strict=True)
+        prefix + name: float(value)
+        for prefix, names, values in groups
+        for name, value in zip(names, values, strict=True)
     }
 
 

@@ -45,8 +45,9 @@ class ActionRule(Description):
 class Commander:
     """Keeps the pose targets of `count` arms."""
 
-    def __init__(self, rule: ActionRule, limits: Limits, rig: Rig, count: int = 1) -> None:
-        self.guard = Guard(limits, rig, count)
+    def __init__(self, rule: ActionRule, limits: Limits, rig: Rig, count: int = 1, speed: float = 1.0) -> None:
+        """`speed` scales every step, and the actor's clocks with them."""
+        self.guard, self.speed = Guard(limits, rig, count), speed
         self.target = np.zeros((count, 6))
         self.ticks = np.zeros(count, int)
         self._rule = rule
@@ -72,7 +73,7 @@ class Commander:
         lead, twist = pose_difference(self.target, pose), rotate(jacobian, proprio[:, 7:])
         lead, twist = (turn(value.reshape(-1, 2, 3), -yaw).reshape(-1, 6) for value in (lead, twist))
         # The clocks let an actor without memory search in a pattern, and more widely as time passes.
-        time_s = self.ticks[:, None] / CONTROL_RATE_HZ
+        time_s = self.speed * self.ticks[:, None] / CONTROL_RATE_HZ
         angles = 2 * np.pi * _CLOCKS_HZ * time_s
         parts = [
             lead / _LEAD_SCALE,
@@ -90,7 +91,7 @@ class Commander:
         """Move `target` by one action, and return the (N, 4) increment asked for, in the base frame."""
         measured = tool_pose(q, self._rig)
         action = action.clip(-1, 1)
-        increment = turn(action * self._rule.steps, measured[:, YAW])
+        increment = turn(action * self._rule.steps * self.speed, measured[:, YAW])
         proposed = self.target.copy()
         proposed[:, POSITION] += increment[:, :3]
         proposed[:, 2] = np.maximum(proposed[:, 2], measured[:, 2] - self._rule.downward_lead_m)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from pace_core.description import Description, Vector3
-from pace_core.frames import POSITION, TILT, YAW, Array, limit_norm, pose_difference
+from pace_core.frames import POSITION, TILT, YAW, Array, limit_norm, pose_difference, pose_to_matrix, rotate
 from pace_core.kinematics import tool_pose
 from pace_core.observation import Samples, tool_wrench
 from pace_core.rig import CONTROL_RATE_HZ, Gains, Rig
@@ -16,6 +16,8 @@ FORCE_MEAN_S = 0.02
 _GAIN_ERROR = 1.25  # The arm may be this much stiffer than its gains say.
 _WORKSPACE_MARGIN_M = 0.01  # The arm may overshoot a target at the edge.
 _SPEED_WINDOW_S = 0.05
+_TRACKING_S = 1.0
+_UNEXPLAINED_N = 10.0  # The joints' friction explains up to 8 N.
 
 
 class Limits(Description):
@@ -62,6 +64,34 @@ class Fault(enum.IntEnum):
     STALE_FEATURES = 6
     NOT_FINITE = 7
     SPEED = 8
+    TRACKING = 9
+    FROZEN_FORCE = 10
+    FROZEN_JOINTS = 11
+    ABSURD_FORCE = 12
+    ABSURD_JOINTS = 13
+    OVERLOAD = 14
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Fault.FORCE: "the force passed its limit: look for a collision or a wedged part",
+    Fault.TORQUE: "the torque passed its limit: look for a collision, or a driver that gives N mm",
+    Fault.WORKSPACE: "the tool left the box around its start: start nearer to the mouth",
+    Fault.STALE_FORCE: "the force is late or silent: look at the sensor's driver and cable",
+    Fault.STALE_JOINTS: "the joints are late or silent: after a reflex or a user stop, run `pace robot recover`",
+    Fault.STALE_FEATURES: "the features or their images are late, frozen or silent: see the encoder in /diagnostics",
+    Fault.NOT_FINITE: "a reading is NaN or infinite: look at the drivers",
+    Fault.SPEED: "the tool moved too fast: something else is moving the arm",
+    Fault.TRACKING: "the arm does not follow its target: check the payload, the force's sign and the controller",
+    Fault.FROZEN_FORCE: "the force repeats one reading under new stamps: restart the sensor's driver",
+    Fault.FROZEN_JOINTS: "the joints repeat one reading under new stamps: they must come from the arm's own driver",
+    Fault.ABSURD_FORCE: "the force is far beyond the sensor's rating: the driver must give N and Nm, not counts",
+    Fault.ABSURD_JOINTS: "the joints jumped or left their limits: they must come from the arm's own driver",
+    Fault.OVERLOAD: "the force sensor is near the end of its rating: check its offset, the payload and the rating",
+}
 
 
 class Guard:
@@ -70,11 +100,25 @@ class Guard:
     def __init__(self, limits: Limits, rig: Rig, count: int = 1) -> None:
         self.limits = limits
         self._rig = rig
-        self._start = np.zeros((count, 6))
+        self._start, self._last_pose = np.zeros((2, count, 6))
+        self._unexplained_n = np.zeros((count, round(_TRACKING_S * CONTROL_RATE_HZ), 3))
 
     def start(self, pose: Array, ids: Array | slice = slice(None)) -> None:
         """Centre the workspace on `pose`."""
-        self._start[ids] = pose
+        self._start[ids] = self._last_pose[ids] = pose
+        self._unexplained_n[ids] = 0
+
+    def is_astray(self, target: Array, wrench: Samples, pose: Array) -> Array:
+        """(N,) whether the controller's pull has for a while met neither contact nor motion. Call once a tick."""
+        gains = self._rig.gains
+        pull_n = gains.stiffness[:3] * (target - pose)[:, POSITION]
+        drag_n = gains.damping[:3] * (pose - self._last_pose)[:, POSITION] * CONTROL_RATE_HZ
+        felt = wrench.means(np.array([-1 / CONTROL_RATE_HZ]), np.zeros(1))[:, 0]
+        contact_n = rotate(pose_to_matrix(pose), tool_wrench(felt, self._rig)[:, :3])
+        self._last_pose[:] = pose
+        self._unexplained_n = np.roll(self._unexplained_n, 1, axis=1)
+        self._unexplained_n[:, 0] = pull_n - drag_n + contact_n
+        return np.linalg.norm(self._unexplained_n.mean(axis=1), axis=-1) > _UNEXPLAINED_N
 
     def bound(self, proposed: Array, previous: Array, measured: Array) -> Array:
         """The target nearest to `proposed` that is allowed. Where limits conflict, the lead's holds."""
@@ -99,9 +143,7 @@ class Guard:
                 return np.full(count, fault)
         finite = np.isfinite(wrench.values).all(axis=(1, 2)) & np.isfinite(joints.values).all(axis=(1, 2))
         with np.errstate(invalid="ignore", over="ignore"):
-            ends_s = wrench.times_s[wrench.times_s >= min(wrench.times_s[0] + FORCE_MEAN_S, wrench.times_s[-1])]
-            load = tool_wrench(wrench.means(ends_s - FORCE_MEAN_S, ends_s), self._rig)
-            force, torque = np.linalg.norm(load.reshape(count, -1, 2, 3), axis=-1).max(axis=1).T
+            force, torque = peak_loads(wrench, self._rig).T
             before = np.searchsorted(joints.times_s, joints.times_s[-1] - _SPEED_WINDOW_S, side="right") - 1
             poses = tool_pose(joints.values[:, [max(before, 0), -1]].reshape(-1, 7), self._rig).reshape(count, 2, 6)
             elapsed_s = max(joints.times_s[-1] - joints.times_s[max(before, 0)], _SPEED_WINDOW_S)
@@ -117,6 +159,19 @@ class Guard:
             Fault.STALE_FEATURES: np.full(count, not feature_age_s <= limits.feature_age_s),
         }
         return np.select(list(faults.values()), list(faults), Fault.NONE)
+
+
+def moving_means(samples: Samples, since_s: float = -math.inf) -> Array:
+    """(N, windows, channels) every 20 ms mean that ends at `since_s` or later, and at least the newest."""
+    times_s = samples.times_s
+    ends_s = times_s[times_s >= min(max(times_s[0] + FORCE_MEAN_S, since_s), times_s[-1])]
+    return samples.means(ends_s - FORCE_MEAN_S, ends_s)
+
+
+def peak_loads(wrench: Samples, rig: Rig, since_s: float = -math.inf) -> Array:
+    """(N, 2) the largest norms of the force, and of the torque about the tool point, among `moving_means`."""
+    loads = tool_wrench(moving_means(wrench, since_s), rig)
+    return np.linalg.norm(loads.reshape(len(loads), -1, 2, 3), axis=-1).max(axis=1)
 
 
 def _within(pose: Array, centre: Array, distance_m: float, angle_rad: float) -> Array:

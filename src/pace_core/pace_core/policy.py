@@ -23,10 +23,10 @@ class Decision:
 
 
 class Policy:
-    def __init__(self, bundle: Bundle, count: int = 1, runtime: Runtime = "tuned") -> None:
+    def __init__(self, bundle: Bundle, count: int = 1, runtime: Runtime = "tuned", speed: float = 1.0) -> None:
         self._bundle = bundle
         self._actor = actor_network(bundle, runtime)
-        self.commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count)
+        self.commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count, speed)
         self._ticks_seated = np.zeros(count, int)
         self.guard = self.commander.guard
 
@@ -34,10 +34,6 @@ class Policy:
         """Begin episodes at the joint angles `q`, which has one row for each of `ids`."""
         self.commander.start(q, ids)
         self._ticks_seated[ids] = 0
-
-    def release(self, q: Array) -> Array:
-        """Stop pushing. Returns the target, which is the measured pose."""
-        return self.commander.release(q)
 
     def step(self, features: Features, q: Array | None = None) -> Decision:
         """`q` is the newest joint angles, if they are newer than the features'."""

@@ -1,14 +1,15 @@
 """Between the core's arrays and the policy node's messages."""
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from pace_core.frames import POSITION, YAW, Array, pose_to_matrix, pose_to_xyzw, turn
+from pace_core.frames import POSITION, YAW, Array, pose_to_matrix, turn
 from pace_core.perception import Features
 from pace_msgs.msg import Features as FeaturesMessage
 from pace_msgs.msg import PoseIncrement
+from pace_ros.geometry import to_point
 from pace_ros.stamps import NS_PER_S, to_ns
 
 FORCE_ARROW_M_PER_N = 0.005
@@ -24,12 +25,6 @@ def feature_age_s(message: FeaturesMessage, now_ns: int) -> float:
     """The age of the oldest reading behind the features. A stamp from the future is no better than an old one."""
     stamps = (message.header.stamp, *message.image_stamps, message.wrench_stamp, message.joints_stamp)
     return max(abs(now_ns - to_ns(stamp)) for stamp in stamps) / NS_PER_S
-
-
-def target_message(header: Header, pose: Array) -> PoseStamped:
-    x, y, z, w = pose_to_xyzw(pose).tolist()
-    orientation = Quaternion(x=x, y=y, z=z, w=w)
-    return PoseStamped(header=header, pose=Pose(position=_point(pose[POSITION]), orientation=orientation))
 
 
 def increment_message(header: Header, increment: Array) -> PoseIncrement:
@@ -49,15 +44,10 @@ def marker_message(header: Header, tool: Array, target: Array, offset_m: Array, 
             header=header,
             ns=name,
             type=Marker.ARROW,
-            points=[_point(tool[POSITION]), _point(tool[POSITION] + vector)],
+            points=[to_point(tool[POSITION]), to_point(tool[POSITION] + vector)],
             scale=Vector3(x=0.002, y=0.004),
             color=colour,
         )
         for name, (vector, colour) in arrows.items()
     ]
     return MarkerArray(markers=markers)
-
-
-def _point(position: Array) -> Point:
-    x, y, z = position.tolist()
-    return Point(x=x, y=y, z=z)

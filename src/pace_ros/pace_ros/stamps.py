@@ -3,7 +3,7 @@
 from builtin_interfaces.msg import Time
 from std_msgs.msg import Header
 
-NS_PER_S = 1_000_000_000
+from pace_core.histories import NS_PER_S
 
 
 def to_ns(stamp: Time) -> int:

@@ -4,26 +4,25 @@ rclpy's executor rebuilds its wait set for each message, which is too dear at a 
 stay out of the executor: messages queue in the middleware until `read` takes them.
 """
 
-import math
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import WrenchStamped
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState
 
+from pace_core.histories import NS_PER_S, JointHistory, WrenchHistory
 from pace_core.kinematics import JOINT_NAMES
-from pace_core.observation import HISTORY_S, Samples
+from pace_core.site import Site
 from pace_ros import topics
-from pace_ros.stamps import NS_PER_S, to_ns
+from pace_ros.geometry import wrench_row
+from pace_ros.stamps import to_ns
 
-# A little more than the history, so that resampling has a reading on both sides of its oldest point.
-WINDOW_NS = round(1.1 * HISTORY_S * NS_PER_S)
-SILENT_AGE_S = 1e3
+_LONGEST_DELAY_NS = 60 * NS_PER_S
+"""A stamp that is older still comes from another clock."""
+_SIMULATED_LEAD_NS = 5 * NS_PER_S  # Readings are published before the /clock that covers them.
 
 
 class _NeverExecuted(ReentrantCallbackGroup):
@@ -32,27 +31,45 @@ class _NeverExecuted(ReentrantCallbackGroup):
 
 
 class Stream:
-    """One subscribed topic and its newest message."""
+    """One subscribed topic and its newest message. Where a sender's clock is wrong, time of arrival stands in."""
 
     def __init__(self, node: Node, message_type: type, topic: str, qos: QoSProfile) -> None:
         self._subscription = node.create_subscription(
             message_type, topic, lambda _: None, qos, callback_group=_NeverExecuted()
         )
+        self._clock = node.get_clock()
+        self._lead_ns = _SIMULATED_LEAD_NS if node.get_parameter("use_sim_time").value else 0
         self.topic: str = self._subscription.topic_name
         self.newest: Any = None
-
-    @property
-    def stamp_ns(self) -> int | None:
-        return None if self.newest is None else to_ns(self.newest.header.stamp)
+        self.stamp_ns: int | None = None
+        """When the newest message was made, on this node's clock."""
+        self.skew_ns = 0
 
     def read(self) -> None:
         """Take what has arrived, without waiting."""
-        for message in self._arrived():
-            self.newest = message
+        messages = list(self._arrived())
+        now_ns = self._clock.now().nanoseconds
+        if not messages or not now_ns:  # Simulated time has not begun.
+            return
+        gaps_ns = [to_ns(message.header.stamp) - now_ns for message in messages]
+        self.skew_ns = 0 if -_LONGEST_DELAY_NS <= gaps_ns[-1] <= self._lead_ns else gaps_ns[-1]
+        for message, gap_ns in zip(messages, gaps_ns, strict=True):
+            # Those from before a jump of the sender's clock have no known time.
+            if -_LONGEST_DELAY_NS <= gap_ns - self.skew_ns <= self._lead_ns and self._take(
+                message, now_ns + gap_ns - self.skew_ns
+            ):
+                self.newest, self.stamp_ns = message, now_ns + gap_ns - self.skew_ns
 
     def describe(self, now_ns: int) -> str:
-        """The age of the newest message, for diagnostics. It is negative when the sender's clock runs ahead."""
-        return "silent" if self.stamp_ns is None else f"{(now_ns - self.stamp_ns) / 1e6:.0f} ms old"
+        """For diagnostics."""
+        if self.stamp_ns is None:
+            return "silent"
+        skew = f", stamped {self.skew_ns / NS_PER_S:+.3f} s from this clock" if self.skew_ns else ""
+        return f"{(now_ns - self.stamp_ns) / 1e6:.0f} ms old{skew}"
+
+    def _take(self, message: Any, time_ns: int) -> bool:
+        """Whether the message counts as a reading."""
+        return True
 
     def _arrived(self) -> Iterator[Any]:
         handle = self._subscription.handle
@@ -61,74 +78,37 @@ class Stream:
                 yield taken[0]
 
 
-class SampleStream(Stream):
-    """A topic of numbers, with its recent history."""
+class ImageStream(Stream):
+    """A live camera's noise never repeats, so the same pixels under a new stamp are no new image."""
 
-    channels: int
+    def __init__(self, node: Node, camera: str) -> None:
+        super().__init__(node, Image, topics.image(camera), topics.NEWEST)
 
-    def __init__(self, node: Node, message_type: type, topic: str) -> None:
-        super().__init__(node, message_type, topic, topics.SAMPLES)
-        self._stamps_ns: deque[int] = deque()
-        self._rows: deque[list[float]] = deque()
-        self.last_finite = np.full((1, self.channels), np.nan)
-        """The newest reading with no NaN or infinity; all NaN until there has been one."""
-
-    def read(self) -> None:
-        for message in self._arrived():
-            row = self._row(message)
-            if row is not None:
-                self.newest = message
-                self._append(to_ns(message.header.stamp), row)
-                if math.isfinite(sum(row)):
-                    self.last_finite = np.array([row])
-
-    def samples(self, now_ns: int) -> Samples:
-        """The history up to `now_ns`. With none, or with stamps from the future alone, one very old reading."""
-        times_s = (np.array(self._stamps_ns, dtype=np.int64) - now_ns) / NS_PER_S
-        past = times_s <= 0
-        if not past.any():
-            return Samples(np.array([-SILENT_AGE_S]), np.zeros((1, 1, self.channels)))
-        return Samples(times_s[past], np.array(self._rows)[None, past])
-
-    def _append(self, stamp_ns: int, row: list[float]) -> None:
-        # A stamp that steps back replaces what it overtakes, which keeps the history in order.
-        while self._stamps_ns and self._stamps_ns[-1] >= stamp_ns:
-            self._stamps_ns.pop()
-            self._rows.pop()
-        self._stamps_ns.append(stamp_ns)
-        self._rows.append(row)
-        while self._stamps_ns[0] < stamp_ns - WINDOW_NS:
-            self._stamps_ns.popleft()
-            self._rows.popleft()
-
-    def _row(self, message: Any) -> list[float] | None:
-        raise NotImplementedError
+    def _take(self, message: Image, time_ns: int) -> bool:
+        return self.newest is None or message.data != self.newest.data
 
 
-class WrenchStream(SampleStream):
-    """Force (N) then torque (Nm) in the sensor's frame, as its driver gives them."""
+class WrenchStream(Stream):
+    def __init__(self, node: Node, site: Site | None) -> None:
+        super().__init__(node, WrenchStamped, topics.WRENCH, topics.SAMPLES)
+        self.history = WrenchHistory(site.force_sensor if site else None)
 
-    channels = 6
+    def _take(self, message: WrenchStamped, time_ns: int) -> bool:
+        self.history.add(time_ns, wrench_row(message))
+        return True
+
+
+class JointStream(Stream):
+    """The arm's joints are found by name. A message that lacks one of them does not count as a reading."""
 
     def __init__(self, node: Node) -> None:
-        super().__init__(node, WrenchStamped, topics.WRENCH)
+        super().__init__(node, JointState, topics.JOINT_STATES, topics.SAMPLES)
+        self.history = JointHistory()
 
-    def _row(self, message: WrenchStamped) -> list[float]:
-        force, torque = message.wrench.force, message.wrench.torque
-        return [force.x, force.y, force.z, torque.x, torque.y, torque.z]
-
-
-class JointStream(SampleStream):
-    """The arm's joint angles (rad), found by name. A message that lacks one of them does not count as a reading."""
-
-    channels = len(JOINT_NAMES)
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, JointState, topics.JOINT_STATES)
-
-    def _row(self, message: JointState) -> list[float] | None:
+    def _take(self, message: JointState, time_ns: int) -> bool:
         positions = dict(zip(message.name, message.position, strict=False))
         try:
-            return [positions[name] for name in JOINT_NAMES]
+            self.history.add(time_ns, [positions[name] for name in JOINT_NAMES])
         except KeyError:
-            return None
+            return False
+        return True

@@ -8,6 +8,11 @@ JOINT_STATES = "/franka/joint_states"
 TARGET_POSE = "/target_pose"
 CURRENT_POSE = "/current_pose"
 ROBOT_STATE = "/franka_robot_state_broadcaster/robot_state"
+SET_LOAD = "/service_server/set_load"
+SET_COLLISION = "/service_server/set_full_collision_behavior"
+ERROR_RECOVERY = "/action_server/error_recovery"
+GRIPPER_MOVE = "/franka_gripper/move"
+GRIPPER_GRASP = "/franka_gripper/grasp"
 FEATURES = "/pace/features"
 INCREMENT = "/pace/increment"
 STATUS = "/pace/status"
@@ -23,6 +28,7 @@ TRUTH = "/pace/sim/truth"
 BRIDGE_NODE = "pace_sim_bridge"
 POLICY_NODE = "pace_policy_node"
 MANAGER = "/controller_manager"
+HARDWARE = "FrankaHardwareInterface"
 IMPEDANCE_CONTROLLER = "cartesian_impedance_controller"
 POSE_BROADCASTER = "pose_broadcaster"
 GUIDING_CONTROLLER = "gravity_compensation_controller"
@@ -36,8 +42,10 @@ WRENCH_FRAME = "netft_link"
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 # Best effort matches every publisher. The depth holds the observation's history at 2 kHz.
 SAMPLES = QoSProfile(depth=512, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST_SAMPLE = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # For what is said once and must reach a node that starts later.
 LATCHED = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+EVENTS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def image(camera: str) -> str:

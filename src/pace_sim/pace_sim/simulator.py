@@ -60,19 +60,27 @@ class Simulator:
             self._seat[cell, YAW] += episode.mesh_phase_rad
             self._image_delay[cell] = round(episode.image_delay_s * PHYSICS_RATE_HZ)
             self._command_delay[cell] = round(episode.command_delay_s * PHYSICS_RATE_HZ)
+        starts_m = self._mouths(ids) + [episode.start_m for episode in episodes]
+        self.place(ids, self.tool_poses(ids, starts_m, np.array([episode.start_yaw_rad for episode in episodes])))
+
+    def tool_poses(self, ids: Array, tips_m: Array, yaws_rad: Array) -> Array:
+        """The upright tool poses that put the held parts' tips at these points."""
         pose = np.zeros((len(ids), 6))
-        pose[:, YAW] = [episode.start_yaw_rad for episode in episodes]
-        tip = rotate(
-            pose_to_matrix(pose), tip_in_tool(self.task, self._grasp[ids], np.tile(GRASP_AT_REST, (len(ids), 1)))
-        )
-        pose[:, :3] = self._mouths(ids) + [episode.start_m for episode in episodes] - tip
+        pose[:, YAW] = yaws_rad
+        tip = tip_in_tool(self.task, self._grasp[ids], np.tile(GRASP_AT_REST, (len(ids), 1)))
+        pose[:, :3] = tips_m - rotate(pose_to_matrix(pose), tip)
+        return pose
+
+    def place(self, ids: Array, pose: Array, *, zeroed: bool = True) -> None:
+        """Put the tools at rest in these poses. Unless `zeroed`, the force sensor reads the weight beside its bias."""
+        episodes = [self.episodes[cell] for cell in ids]
         q = solve_joints(pose, np.array([episode.elbow_rad for episode in episodes]), self.rig)
         rest = self.engine.place(ids, episodes, q)
         self._target[ids] = self._next_target[ids] = pose
         self._configurations[ids] = rest.configuration
         self._contact_forces[ids] = self._force_n[ids] = self._peak_force_n[ids] = 0
         self._load[ids] = rest.wrench[:, 0]
-        self.zero_wrench(ids)
+        self._wrench_offset[ids] = [episode.wrench_bias for episode in episodes] - zeroed * self._load[ids]
         self._readings[ids] = self._read(ids, rest.wrench, rest.configuration, _HISTORY)
 
     def zero_wrench(self, ids: Sequence[int] | Array) -> None:

@@ -15,13 +15,14 @@ from std_srvs.srv import Trigger
 from pace_core.errors import PaceError
 from pace_core.files import write_text
 from pace_core.guard import Fault
+from pace_core.results import Outcome, summarise
 from pace_core.rig import CONTROL_RATE_HZ
 from pace_msgs.action import Assemble
 from pace_ros import topics
 from pace_ros.node import PaceNode, StopRequested
 from pace_sim.episode import evaluation_episode
 from pace_sim.perturbations import parse_perturbations
-from pace_sim.scoring import Outcome, judge, summarise
+from pace_sim.scoring import judge
 from pace_sim.simulator import make_simulator
 from pace_sim.video import Film
 from pace_sim_bridge.drivers import Drivers
@@ -47,6 +48,7 @@ class SimBridge(PaceNode):
         self._film = Film(task, rig, self._backend) if self._video_path else None
         self._scene = 0
         self._set_scene(0)
+        self.refuse_real_robot()
         self.drivers = Drivers(self, self.simulator)
         self.pacing = (Realtime if self.setting("realtime", False) else Lockstep)(self, self.drivers)
         self.assemble = ActionClient(self, Assemble, topics.ASSEMBLE)
@@ -74,6 +76,8 @@ class SimBridge(PaceNode):
             topics.RESET_FAULT: self.reset_fault.service_is_ready,
             topics.FEATURES: lambda: self.count_publishers(topics.FEATURES),
         }
+        if self.setting("await_recorder", False):
+            awaited[topics.EPISODE] = lambda: self.count_subscribers(topics.EPISODE)
         for name, is_ready in awaited.items():
             if not self.spin_until(is_ready, START_UP_DEADLINE_S):
                 raise _silence(name, START_UP_DEADLINE_S)
@@ -98,6 +102,7 @@ class SimBridge(PaceNode):
     def begin_scene(self, index: int) -> None:
         """Set up an episode, and return once the nodes have no fault latched and no memory of the one before."""
         self._set_scene(index)
+        self.refuse_real_robot()  # Its policy node would answer our requests too.
         self.reply(self.reset_fault.call_async(Trigger.Request()), topics.RESET_FAULT)
         for _ in range(SETTLE_TICKS):
             self.pacing.tick()
@@ -117,6 +122,7 @@ class SimBridge(PaceNode):
         return outcome
 
     def _assemble(self) -> Assemble.Result:
+        self.refuse_real_robot()
         goal = self.reply(self.assemble.send_goal_async(Assemble.Goal()), topics.ASSEMBLE)
         if not goal.accepted:
             raise PaceError(f"{topics.ASSEMBLE} is busy with another client's goal: send your own with episodes:=0")
@@ -138,7 +144,8 @@ class SimBridge(PaceNode):
             self.simulator.close()  # Frees a back end's worker for the video.
             self._film.save(Path(self._video_path))
         if self._results_path:
-            write_text(Path(self._results_path), json.dumps(results | {"outcomes": list(map(asdict, outcomes))}))
+            details = {"outcomes": list(map(asdict, outcomes)), "published": self.drivers.published}
+            write_text(Path(self._results_path), json.dumps(results | details))
         self.get_logger().info(f"{results['successes']}/{len(outcomes)} assembled")
 
     def _serve(self) -> None:

@@ -56,6 +56,10 @@ class Lockstep(Pacing):
     def tick(self) -> None:
         self._drivers.advance_to(self._drivers.step + STEPS_PER_TICK)
         self._publish_clock()
+        if not self._node.count_publishers(topics.STATUS):
+            self.status = None
+            self.wait(lambda: False, 1 / CONTROL_RATE_HZ)
+            return
         wait_s = LOCKSTEP_WAIT_S if self.status else START_UP_WAIT_S
         if not self.wait(self._answered, wait_s) and self.status:
             self._node.get_logger().warning(f"no answer on {topics.STATUS} within {wait_s:g} s; moving on")
