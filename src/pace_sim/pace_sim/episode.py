@@ -11,6 +11,11 @@ from pace_core.task import Task
 from pace_sim.looks import Looks, draw_looks, with_unseen_background, with_unseen_lighting
 from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
 
+GRASP_ERROR_M = 0.003
+"""Along the finger pads and along the tool's axis."""
+START_ASIDE_M, START_ABOVE_M = 0.02, (0.01, 0.03)
+"""Where the tip starts, from the mouth."""
+
 
 class Stream(enum.IntEnum):
     """Part of every seed, so that no episode drawn for one purpose is drawn for another."""
@@ -101,11 +106,11 @@ def draw_episode(
     episode = Episode(
         fixed_pose=np.r_[rig.fixture_m + either_way(0.05, 0.05, 0.02), 0, 0, fixed_yaw],
         mesh_phase_rad=rng.uniform(-0.5, 0.5) * task.yaw_period_rad if by_feel else 0.0,
-        start_m=np.r_[either_way(0.02, 0.02), rng.uniform(0.01, 0.03)],
+        start_m=np.r_[either_way(START_ASIDE_M, START_ASIDE_M), rng.uniform(*START_ABOVE_M)],
         start_yaw_rad=(fixed_yaw[0] if by_feel else nearest_fit) + np.radians(rng.uniform(-45, 45)),
         elbow_rad=rng.uniform(-0.2, 0.2),
         pull_n=rng.uniform(0, 1) * direction(rng),
-        grasp_shift_m=either_way(0.003, 0, 0.003),
+        grasp_shift_m=either_way(GRASP_ERROR_M, 0, GRASP_ERROR_M),
         grasp_turn_rad=np.radians(either_way(0.5, 0.5, 0)),
         part_friction=rng.uniform(0.25, 1.0),
         stiffness_scale=rng.uniform(0.75, 1.25, 3)[[0, 0, 0, 1, 1, 2]],

@@ -6,7 +6,7 @@ coincide in a finished assembly.
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,9 +19,11 @@ PLATE_M = 0.006
 """Thickness of the plate under the seat."""
 _WALL_SIDES = 16
 _SHAFT_SIDES = 48  # Keeps a 16 mm shaft within 0.02 mm of round.
+_EXACT_SIDES = 240
 _MODULE_M = 0.001
 _TOOTH_HEIGHT_M = 0.01
 _TOOTH_CHAMFER_M = 0.0002
+_WEB_OVERLAP_M = 0.00002  # So that a gear and its teeth are one body.
 _PRESSURE_ANGLE_RAD = np.radians(20)
 
 
@@ -31,6 +33,8 @@ class Part:
     """What the cameras see."""
     pieces: list[Array]
     """What collides: the convex hull of each (V, 3) set of points."""
+    exact: list[Mesh | Array] = field(default_factory=list)
+    """What is made: the union of these closed meshes and convex hulls."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,16 @@ class Assembly:
     fixed: Part
     held_mass_kg: float
     neighbours: tuple[Neighbour, ...] = ()
+    table_m: float = -PLATE_M
+    """The height of the table in the fixed part's frame."""
 
 
 def _solid(*meshes: Mesh) -> Part:
-    return Part(join(*meshes), [np.unique(mesh.vertices, axis=0) for mesh in meshes])
+    return Part(join(*meshes), [np.unique(mesh.vertices, axis=0) for mesh in meshes], list(meshes))
 
 
 def _both(first: Part, second: Part) -> Part:
-    return Part(join(first.surface, second.surface), first.pieces + second.pieces)
+    return Part(join(first.surface, second.surface), first.pieces + second.pieces, first.exact + second.exact)
 
 
 def _plate(half_x: float, half_y: float) -> Part:
@@ -77,7 +83,8 @@ def _socket(bore: float, outer: float, depth: float, mouth: tuple[float, float],
     """A boss on a plate. `mouth` is how much wider its hole gets, and over what depth."""
     wall = [(outer, 0.0), (outer, depth), (bore + mouth[0], depth), (bore, depth - mouth[1]), (bore, 0.0)]
     sides = 4 if square else 32
-    boss = Part(revolve(_through_flats(wall, sides), sides), wall_pieces(wall, 4 if square else _WALL_SIDES))
+    exact = revolve(_through_flats([*wall, wall[0]], sides), 4 if square else _EXACT_SIDES)
+    boss = Part(revolve(_through_flats(wall, sides), sides), wall_pieces(wall, 4 if square else _WALL_SIDES), [exact])
     return _both(boss, _plate(0.03, 0.03))
 
 
@@ -124,7 +131,8 @@ def _toothed_rim(teeth: int, inner_radius: float, first_tooth_rad: float) -> Par
     # Cameras cannot resolve the chamfer or the flank's curve, and every triangle costs time.
     bottom_ring, top_ring = (around(full[[0, 2, 3, 5]], z).reshape(-1, 3) for z in (0, top))
     inner_ring = top_ring * np.c_[*[inner_radius / np.hypot(*top_ring[:, :2].T)] * 2, np.ones(len(top_ring))]
-    return Part(loft([bottom_ring, top_ring, inner_ring]), list(np.concatenate(levels, axis=1)))
+    pieces = list(np.concatenate(levels, axis=1))
+    return Part(loft([bottom_ring, top_ring, inner_ring]), pieces, list(pieces))
 
 
 def _neighbour(teeth: int, side: int) -> Neighbour:
@@ -133,7 +141,9 @@ def _neighbour(teeth: int, side: int) -> Neighbour:
     stud = rod(0.00475, _TOOTH_HEIGHT_M, _TOOTH_HEIGHT_M + 0.001, sides=16)
     disc = np.concatenate([ring(_root_radius(teeth), z, 24) for z in (0, _TOOTH_HEIGHT_M)])
     distance = _MODULE_M * (40 + teeth) / 2 + 0.0005
-    return Neighbour(Part(join(rim.surface, stud), [*rim.pieces, disc]), (0, side * distance, 0), -40 / teeth)
+    web = rod(_root_radius(teeth) + _WEB_OVERLAP_M, 0, _TOOTH_HEIGHT_M, _EXACT_SIDES)
+    gear = Part(join(rim.surface, stud), [*rim.pieces, disc], [*rim.exact, web, stud])
+    return Neighbour(gear, (0, side * distance, 0), -40 / teeth)
 
 
 def gear_mesh(task: Task) -> Assembly:
@@ -141,9 +151,10 @@ def gear_mesh(task: Task) -> Assembly:
     # Only the bore, the underside and the teeth can touch anything, so one piece serves for web and hub.
     wall = [(bore, CHAMFER_M), (bore + CHAMFER_M, 0), (root * 0.98, 0), (root * 0.98, 0.01), (hub, height)]
     hub_surface = revolve([(hub, _TOOTH_HEIGHT_M), (hub, height), (bore, height), (bore, 0)])
-    held = _both(
-        _toothed_rim(40, hub * 0.99, 0.0), Part(hub_surface, wall_pieces([*wall, (bore, height)], _WALL_SIDES))
-    )
+    web = [(root + _WEB_OVERLAP_M, 0), (root + _WEB_OVERLAP_M, _TOOTH_HEIGHT_M), (hub, _TOOTH_HEIGHT_M)]
+    exact = revolve([*wall[:2], *web, (hub, height), (bore, height), wall[0]], _EXACT_SIDES)
+    body = Part(hub_surface, wall_pieces([*wall, (bore, height)], _WALL_SIDES), [exact])
+    held = _both(_toothed_rim(40, hub * 0.99, 0.0), body)
     shaft = _pin(0.00475, task.travel_m).moved((0, 0, task.travel_m), np.diag([1.0, -1.0, -1.0]))
     fixed = _solid(shaft, box((-0.035, -0.05, -PLATE_M), (0.035, 0.09, 0)))
     return Assembly(held, fixed, held_mass_kg=0.04, neighbours=(_neighbour(20, -1), _neighbour(60, 1)))

@@ -11,10 +11,15 @@ from pace_core.frames import TOOL_DOWN, Array
 from pace_core.rig import HAND_LENGTH_M, Rig
 from pace_core.task import Task
 from pace_sim.meshes import Mesh, box, join, revolve, rod
-from pace_sim.parts import PLATE_M, Assembly
+from pace_sim.parts import Assembly
 
 JOINT_FRICTION_NM = np.array([1.137, 1.137, 1.137, 1.137, 0.763, 0.44, 0.248])
 TORQUE_LIMITS_NM = np.array([87.0, 87, 87, 87, 12, 12, 12])
+PAD_HALF_M = 0.009
+"""A finger's pad reaches this far from the tool point, across the finger and towards its end."""
+FINGER_THICKNESS_M = 0.008
+PALM_M = 0.04
+"""From the tool point up to the palm."""
 _ARMATURE = [0.195] * 4 + [0.074] * 3
 _LINK_MASSES_KG = [2.927, 2.936, 2.245, 2.616, 2.327, 1.817, 0.627]
 _LINK_CENTRES_M = [
@@ -63,7 +68,7 @@ class Body:
 
 def describe_scene(task: Task, rig: Rig, assembly: Assembly) -> list[Body]:
     """Parents come before their children. The joints are the arm's seven, then the grasp's."""
-    table = box((-0.4, -0.4, -PLATE_M - 0.02), (0.4, 0.4, -PLATE_M))
+    table = box((-0.4, -0.4, assembly.table_m - 0.02), (0.4, 0.4, assembly.table_m))
     fixed = Body(
         "fixed",
         None,
@@ -115,12 +120,12 @@ def _arm() -> list[Body]:
 def _hand(task: Task, rig: Rig) -> Body:
     """Everything beyond the force sensor but the held part, in the tool frame."""
     gap = task.grip_width_m / 2
-    finger = box((-0.009, gap, -0.045), (0.009, gap + 0.008, 0.009))
+    finger = box((-PAD_HALF_M, gap, -0.045), (PAD_HALF_M, gap + FINGER_THICKNESS_M, PAD_HALF_M))
     fingers = [finger, finger.moved((0, 0, 0), np.diag([-1.0, -1.0, 1.0]))]
     housing = box((-0.021, -0.021, -0.024), (0.021, 0.021, -0.001))
     housings = [housing.moved(camera.mount.position_m, camera.mount.rotation) for camera in rig.cameras]
     sensor = rod(0.038, -rig.tool.position_m[2], -HAND_LENGTH_M)
-    palm = box((-0.025, -0.1, -HAND_LENGTH_M), (0.025, 0.1, -0.04))
+    palm = box((-0.025, -0.1, -HAND_LENGTH_M), (0.025, 0.1, -PALM_M))
     return Body(
         "hand",
         "link7",

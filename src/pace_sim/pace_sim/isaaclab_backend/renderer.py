@@ -21,7 +21,7 @@ from pace_sim.engine import Viewpoint, standing_frames
 from pace_sim.episode import Episode
 from pace_sim.looks import CLUTTER_COUNT, FINISHES, Looks, textures
 from pace_sim.meshes import corner_normals
-from pace_sim.parts import PLATE_M, Assembly
+from pace_sim.parts import Assembly
 from pace_sim.scene import Body
 
 _NEAR_M = 0.01
@@ -41,7 +41,7 @@ class Renderer:
         with wp.ScopedDevice(self._device):
             if contents not in self._sets:
                 self._sets[contents] = _Set(self._bodies, frames, *contents)
-            self._sets[contents].arrange(frames, looks)
+            self._sets[contents].arrange(frames, looks, self._assembly.table_m)
             return [self._sets[contents].shoot(viewpoint, looks) for viewpoint in viewpoints]
 
     def _body_frames(self, episode: Episode, configuration: Array) -> Array:
@@ -90,11 +90,11 @@ class _Set:
         self._context = self._sensor._SensorTiledCamera__render_context
         self._context.shape_texture_ids.assign(self._finishes + [-1] * CLUTTER_COUNT * cluttered)
 
-    def arrange(self, frames: Array, looks: Looks) -> None:
+    def arrange(self, frames: Array, looks: Looks, table_m: float) -> None:
         model, context, colours = self._model, self._context, looks.colours[self._finishes]
         if looks.clutter is not None:
             place, yaw, half_size, colour = np.split(looks.clutter, [2, 3, 6], axis=1)
-            poses = np.c_[place, half_size[:, 2] - PLATE_M, Rotation.from_euler("z", yaw).as_quat()]
+            poses = np.c_[place, half_size[:, 2] + table_m, Rotation.from_euler("z", yaw).as_quat()]
             model.shape_transform[-CLUTTER_COUNT:].assign(poses.astype(np.float32))
             model.shape_scale[-CLUTTER_COUNT:].assign(half_size.astype(np.float32))
             colours = np.concatenate([colours, colour])

@@ -12,7 +12,7 @@ from pace_sim.episode import Episode
 from pace_sim.looks import CLUTTER_COUNT, FINISHES, Looks, textures
 from pace_sim.meshes import box_projection, corner_normals
 from pace_sim.mujoco_backend.model import QPOS_TO_CONFIGURATION, skeleton, standing_poses, wxyz
-from pace_sim.parts import PLATE_M, Assembly
+from pace_sim.parts import Assembly
 from pace_sim.scene import Body
 
 _ARM_GROUP, _CLUTTER_GROUP = 1, 2
@@ -114,7 +114,7 @@ class Renderer:
         self._option.geomgroup[_CLUTTER_GROUP] = looks.clutter is not None
         if looks.clutter is not None:
             place, yaw, half_size, colour = np.split(looks.clutter, [2, 3, 6], axis=1)
-            model.geom_pos[self._clutter] = np.c_[place, half_size[:, 2] - PLATE_M]
+            model.geom_pos[self._clutter] = np.c_[place, half_size[:, 2] + self._assembly.table_m]
             model.geom_quat[self._clutter] = wxyz(Rotation.from_euler("z", yaw))
             model.geom_size[self._clutter], model.geom_rgba[self._clutter, :3] = half_size, colour
 
