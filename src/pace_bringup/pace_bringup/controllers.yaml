@@ -17,6 +17,8 @@ controller_manager:
       type: crisp_controllers/PoseBroadcaster
     cartesian_impedance_controller:
       type: crisp_controllers/CartesianController
+      # It would obey these too, and a wrench bypasses the clips. Other crisp clients publish both.
+      node_options_args: ["--remap", "target_wrench:=~/unused_wrench", "--remap", "target_joint:=~/unused_joints"]
     gravity_compensation_controller:
       type: franka_example_controllers/GravityCompensationExampleController
 
