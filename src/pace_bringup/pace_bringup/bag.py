@@ -4,11 +4,12 @@ An MCAP file gets its index when it is closed, and a bag its metadata. So the ba
 written in a hidden folder, moved in once it is whole, and only then listed in the metadata.
 """
 
+import contextlib
 import json
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,45 +48,37 @@ class Bag:
         self._counts: Counter[str] = Counter()
         self._files: list[dict[str, Any]] = []
         self._metadata: dict[str, Any] = {}
-        try:
+        with self._writing():
             folder.mkdir(parents=True, exist_ok=True)
             if any(folder.iterdir()):
                 raise PaceError(f"{folder} is not empty, and a recording never overwrites: name a new folder")
             self.require_room()
             self._scratch.mkdir()  # Of two recorders given one folder, only one gets past this.
-        except OSError as error:
-            raise self._unwritable(error) from error
 
     def require_room(self) -> None:
-        try:
+        with self._writing():
             free_bytes = shutil.disk_usage(self.folder).free
-        except OSError as error:
-            raise self._unwritable(error) from error
         if free_bytes < RESERVE_BYTES:
             raise PaceError(f"the disk of {self.folder} has under {RESERVE_BYTES / 1e9:g} GB free: make room on it")
 
     def write(self, messages: Iterable[Message]) -> None:
-        try:
+        with self._writing():
             for topic, time_ns, data in messages:
                 if self._writer is None:
                     self._writer = open_writer(self._piece, self._topics, self._custom_data)
                 self._writer.write(topic, time_ns, data)
                 self._piece_times_ns.append(time_ns)
                 self._counts[topic] += 1
-        except (OSError, RuntimeError) as error:
-            raise self._unwritable(error) from error
 
     def commit(self, lost: Mapping[str, int]) -> None:
         """Make all that was written part of the bag. `lost` counts, by topic, what is known to be missing from it."""
         if self._writer is None:
             return
-        try:
+        with self._writing():
             self._writer.close()
             self._writer = None
             self._adopt_piece()
             self._write_metadata(lost)
-        except (OSError, RuntimeError) as error:
-            raise self._unwritable(error) from error
 
     def close(self) -> None:
         """Drop whatever was not committed."""
@@ -95,7 +88,7 @@ class Bag:
     def _adopt_piece(self) -> None:
         (source,) = self._piece.glob("*.mcap")
         with source.open("rb") as file:
-            # rosbag2's MCAP plug-in does not report a write that failed.
+            # A writer may let a failed write pass in silence, and one broken file makes the whole bag unreadable.
             file.seek(-len(MCAP_MAGIC), os.SEEK_END)
             if file.read() != MCAP_MAGIC:
                 raise OSError("a file was cut short")
@@ -124,9 +117,15 @@ class Bag:
         lines = [f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in self._metadata.items()]
         write_text(self.folder / METADATA, f"{METADATA_ROOT}:\n{''.join(lines)}")
 
-    def _unwritable(self, error: Exception) -> PaceError:
-        reason = getattr(error, "strerror", None) or error
-        return PaceError(f"cannot write to {self.folder} ({reason}): mend that, or name another folder")
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except PaceError:
+            raise
+        except Exception as error:  # A failing disk reaches us as errors of many kinds, through three libraries.
+            reason = getattr(error, "strerror", None) or error
+            raise PaceError(f"cannot write to {self.folder} ({reason}): mend that, or name another folder") from error
 
 
 def known_losses(folder: Path) -> dict[str, int]:

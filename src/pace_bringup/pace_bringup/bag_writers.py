@@ -4,11 +4,11 @@ import functools
 import importlib.util
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple, Protocol
 
 from ament_index_python import get_package_share_path
 
-ROSBAG2_VERSION = 9  # Jazzy's
+ROSBAG2_VERSION: Final = 9  # Jazzy's
 LATCHED_DEPTH = 10
 
 
@@ -20,8 +20,6 @@ class Topic(NamedTuple):
 
 
 class Writer(Protocol):
-    """Raises OSError, or with rosbag2 RuntimeError, when it cannot write."""
-
     def write(self, topic: str, time_ns: int, data: bytes) -> None: ...
 
     def close(self) -> None: ...
@@ -103,7 +101,7 @@ def _rosbags_description(topic: Topic) -> dict[str, Any]:
 def _typestore() -> Any:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    types = {}
+    types: dict[str, Any] = {}
     for path in (get_package_share_path("pace_msgs") / "msg").glob("*.msg"):
         types |= get_types_from_msg(path.read_text(encoding="utf-8"), f"pace_msgs/msg/{path.stem}")
     store = get_typestore(Stores.ROS2_JAZZY)

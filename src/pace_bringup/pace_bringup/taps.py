@@ -23,9 +23,10 @@ from pace_ros.streams import Stream
 CLOCK = "/clock"
 IMAGE_TOPICS = tuple(topics.image(name) for name in CAMERA_NAMES)
 
-# Each queue holds 4 s or more, to ride out a slow disk. A full one drops its oldest message, so no publisher waits.
+# Each queue holds 2 s or more, to ride out a slow disk. A full one drops its oldest message, so no publisher waits.
 # Best effort matches every driver, and asks no acknowledgements of a 1 kHz control loop.
-_SAMPLES = QoSProfile(depth=8192, reliability=ReliabilityPolicy.BEST_EFFORT)
+# Fast DDS holds at most 5000 messages, whatever the depth.
+_SAMPLES = QoSProfile(depth=4800, reliability=ReliabilityPolicy.BEST_EFFORT)
 _IMAGES = QoSProfile(depth=128, reliability=ReliabilityPolicy.RELIABLE)
 _EVENTS = QoSProfile(depth=1024, reliability=ReliabilityPolicy.RELIABLE)
 _LATCHED = QoSProfile(depth=128, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
