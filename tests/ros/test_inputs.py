@@ -8,8 +8,8 @@ import pytest
 from sensor_msgs.msg import CameraInfo, Image
 from visualization_msgs.msg import MarkerArray
 
-from pace_encoder_node.images import UnusableImage, to_frames
 from pace_ros import topics
+from pace_ros.images import UnusableImage, to_frames
 
 INFO = CameraInfo(width=2, height=2, k=[100.0, 0, 0.5, 0, 101.0, 0.5, 0, 0, 1])
 RGB = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)

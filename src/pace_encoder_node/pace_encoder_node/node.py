@@ -10,10 +10,10 @@ from pace_core.errors import PaceError
 from pace_core.observation import Frames, Sensors
 from pace_core.perception import Perception
 from pace_core.rig import CAMERA_NAMES, CONTROL_RATE_HZ
-from pace_encoder_node.images import UnusableImage, to_frames
 from pace_msgs.msg import Features
 from pace_ros import topics
 from pace_ros.geometry import wrench_row
+from pace_ros.images import UnusableImage, to_frames
 from pace_ros.node import PaceNode
 from pace_ros.stamps import NS_PER_S, header, period_index, period_start_ns, to_ns, to_stamp
 from pace_ros.streams import ImageStream, JointStream, Stream, WrenchStream
