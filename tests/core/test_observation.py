@@ -41,6 +41,16 @@ def test_any_image_size_and_its_own_cut_give_the_same_view(task):
     np.testing.assert_array_equal(cut_views(cuts, task, RIG, 112), views)
 
 
+@pytest.mark.parametrize(
+    ("width", "height", "focal_px"),
+    [(640, 480, 436), (848, 480, 433), (480, 270, 245), (400, 400, 330), (480, 640, 436)],
+)
+def test_any_aspect_and_image_centre_give_the_same_view(width, height, focal_px):
+    lens = Intrinsics(width=width, height=height, fx=focal_px, fy=focal_px * 1.01, cx=width / 2 + 9, cy=height / 2 - 6)
+    ours, theirs = (cut_views((picture(each),) * 2, TASKS[0], RIG, 112) for each in (RIG.cameras[0].intrinsics, lens))
+    assert np.abs(ours.astype(int) - theirs).mean() < 2
+
+
 def test_a_lens_that_is_too_narrow_is_refused():
     narrow = picture(Intrinsics(width=320, height=240, fx=900, fy=900, cx=160, cy=120))
     with pytest.raises(PaceError, match="field of view"):

@@ -1,6 +1,7 @@
 """`pace VERB`: finds the verb's module, parses its arguments, runs it and prints its result.
 
 A verb is a module with a frozen dataclass `Arguments` and a function `run(arguments) -> dict[str, object]`.
+A result whose `ok` is false is printed like any other, and gives exit status 1.
 Only the called verb is imported, so that `pace --help` stays quick.
 """
 
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 from pace_cli.text import readable
 from pace_core.errors import PaceError
 
+FAILED_STATUS = 1
 USER_ERROR_STATUS = 2
 INTERRUPTED_STATUS = 128 + signal.SIGINT
 
@@ -53,7 +55,7 @@ def main() -> int:
         print(json.dumps(result, default=str))
     elif result:
         print(readable(result))
-    return 0
+    return 0 if result.get("ok", True) else FAILED_STATUS
 
 
 def _usage() -> str:
