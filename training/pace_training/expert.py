@@ -11,6 +11,7 @@ from pace_sim.episode import Stream
 from pace_sim.simulator import Simulator
 from pace_training.ppo import ActorCritic, train_ppo
 from pace_training.run import Run, load_tensors, save_tensors
+from pace_training.warm_start import seed_expert
 
 EXPERT_FILE = "expert/expert.safetensors"
 _DRIFT_MEMORY = 0.8
@@ -60,7 +61,8 @@ def train_expert(run: Run) -> None:
     settings = run.settings.recipe.expert
     expert = _untrained(run)
     senses = PrivilegedSenses(settings.ppo.environments, settings.pose_error_m, run.settings.seed)
-    train_ppo(run, "expert", expert, senses, Stream.EXPERT, settings.ppo)
+    ppo = seed_expert(expert, run.start, settings.ppo) if run.start else settings.ppo
+    train_ppo(run, "expert", expert, senses, Stream.EXPERT, ppo)
     save_tensors(run.folder / EXPERT_FILE, expert.state_dict())
 
 

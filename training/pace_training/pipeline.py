@@ -9,13 +9,17 @@ import cv2
 import torch
 
 from pace_core.backbone_files import backbone_folder
+from pace_core.bundle import Bundle
 from pace_core.errors import PaceError
+from pace_core.observation import view_window
+from pace_sim.scripted import require_seated
 from pace_sim.simulator import check_backend
 from pace_training.demonstrations import collect_demonstrations, shard_paths
 from pace_training.expert import EXPERT_FILE, train_expert
 from pace_training.policy_learning import BUNDLE_FOLDER, REPORT_FILE, learn_policy
 from pace_training.pretraining import ENCODER_FILE, pretrain
 from pace_training.run import Run, Settings, open_run
+from pace_training.warm_start import require_same_sizes
 
 
 @dataclass(frozen=True)
@@ -33,17 +37,29 @@ _STAGES = {
 
 
 def train(
-    folder: Path, settings: Settings, only: str | None = None, device: str = "cpu", threads: int = 1
+    folder: Path,
+    settings: Settings,
+    only: str | None = None,
+    device: str = "cpu",
+    threads: int = 1,
+    start: Bundle | None = None,
 ) -> dict[str, object]:
-    """Run every stage that is not done, or `only` one."""
+    """Run every stage that is not done, or `only` one. The networks begin with the weights of `start`, if given."""
     if device == "cuda" and not torch.cuda.is_available():
         raise PaceError("PyTorch finds no CUDA device here; leave out --device cuda, or check the driver")
     # These fail now, rather than after minutes of work.
     check_backend(settings.backend)
     backbone_folder(settings.recipe.architecture.backbone)
+    if start:
+        require_same_sizes(start, settings.recipe.architecture)
+        settings = settings.model_copy(update={"started_from": start.id})
+    if settings.task.is_imported:  # Its task file may have been edited since the import.
+        for camera in settings.rig.cameras:
+            view_window(settings.task, camera, camera.intrinsics)
+        require_seated(settings.task, settings.rig, settings.backend, device)
     torch.set_num_threads(threads)
     cv2.setNumThreads(1)
-    with open_run(folder, settings, device, threads) as run:
+    with open_run(folder, settings, device, threads, start) as run:
         for name, stage in _STAGES.items():
             if not stage.last_file(run).exists():
                 if only not in (None, name):

@@ -8,16 +8,15 @@ from typing import Any
 import torch
 
 from pace_core.action import MOTION_SIZE
-from pace_core.bundle import Bundle, JointRanges, Manifest, Provenance, load_bundle, save_bundle
+from pace_core.bundle import Bundle, JointRanges, Manifest, Provenance, load_bundle, save_bundle, with_task
 from pace_core.files import write_text
 from pace_core.frames import Array
 from pace_core.networks.actor import Actor, input_size
 from pace_core.networks.encoder import Encoder
 from pace_core.networks.loading import load_actor, load_encoder
-from pace_core.networks.readouts import GOAL_FEATURES, WRENCH_FEATURES
 from pace_core.perception import Perception
+from pace_core.results import summarise
 from pace_sim.episode import Episode, Stream, draw_episode, episode_rng
-from pace_sim.scoring import summarise
 from pace_sim.simulator import Simulator
 from pace_training.dataset import Dataset, load_dataset
 from pace_training.environment import PRIVILEGED_SIZE
@@ -27,6 +26,7 @@ from pace_training.ppo import ActorCritic, train_ppo
 from pace_training.pretraining import load_trained_encoder
 from pace_training.run import Run
 from pace_training.seat import train_seat
+from pace_training.warm_start import expert_columns
 
 BUNDLE_FOLDER = "bundle"
 REPORT_FILE = "policy/report.json"
@@ -47,7 +47,7 @@ class EncodedSenses:
 
 
 def learn_policy(run: Run) -> None:
-    """Ships the actor from after PPO, unless the one from before does better on the validation episodes."""
+    """Of the actors from before and after PPO, ships the one with more validation successes, or else the gentler."""
     torch.manual_seed(run.settings.seed)
     networks = _first_networks(run)
     before, after = run.folder / "policy" / "before_ppo", run.folder / "policy" / "after_ppo"
@@ -64,8 +64,11 @@ def learn_policy(run: Run) -> None:
         actor = load_actor(start)
         actor.act = networks.actor
         _save(after, start.manifest, load_encoder(start), actor)
-    scores = {folder.name: _validate(run, load_bundle(folder)) for folder in (before, after)}
-    chosen = load_bundle(max(after, before, key=lambda folder: scores[folder.name]["successes"]))
+    scores = {
+        folder.name: _validate(run, with_task(load_bundle(folder), run.settings.task)) for folder in (before, after)
+    }
+    merits = {name: (score["successes"], -score["peak_force_p95_n"]) for name, score in scores.items()}
+    chosen = load_bundle(max(after, before, key=lambda folder: merits[folder.name]))
     write_text(run.folder / REPORT_FILE, json.dumps(scores | {"chosen": chosen.folder.name}, indent=2))
     _save(run.folder / BUNDLE_FOLDER, chosen.manifest, load_encoder(chosen), load_actor(chosen))
 
@@ -77,8 +80,7 @@ def _first_networks(run: Run) -> ActorCritic:
     inputs = input_size(sizes)
     networks = ActorCritic(inputs, sizes.actor_widths)
     if run.settings.recipe.policy.inherit:
-        wrench = MOTION_SIZE + GOAL_FEATURES + sizes.visual_width
-        shared = [*range(MOTION_SIZE + GOAL_FEATURES), *range(wrench, wrench + WRENCH_FEATURES)]
+        shared = expert_columns(sizes)
         weights = load_expert(run).state_dict()
         for name, columns in {"actor": shared, "critic": [*shared, *range(inputs, inputs + PRIVILEGED_SIZE)]}.items():
             first_layer = torch.zeros_like(networks.get_parameter(f"{name}.0.weight"))
@@ -112,6 +114,7 @@ def _manifest(run: Run, dataset: Dataset) -> Manifest:
             seed=settings.seed,
             backend=settings.backend,
             commit=_commit(),
+            started_from=settings.started_from,
         ),
     )
 

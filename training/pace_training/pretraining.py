@@ -8,6 +8,7 @@ from pace_training.dataset import Dataset, load_dataset
 from pace_training.losses import Pretrainer
 from pace_training.progress import progress
 from pace_training.run import Checkpoint, Run, load_tensors, save_tensors
+from pace_training.warm_start import seed_encoder
 
 ENCODER_FILE = "encoder/encoder.safetensors"
 _CHECKPOINT_STEPS = 500
@@ -20,6 +21,8 @@ def pretrain(run: Run) -> None:
     dataset = load_dataset(run)
     torch.manual_seed(seed)
     model = _untrained(run, dataset).to(run.device)
+    if run.start:
+        seed_encoder(model.encoder, run.start)
     optimisers = _optimisers(model)
     checkpoint = Checkpoint(run.folder / "encoder" / "checkpoint.safetensors", model, *optimisers)
     done = checkpoint.restore()

@@ -13,7 +13,7 @@ _NEAR_STARTS = 0.35  # Contact is the hard part, so some episodes skip the appro
 
 
 def training_optics(settings: Settings, rng: np.random.Generator) -> Optics:
-    optics = draw_optics(rng)
+    optics = draw_optics(settings.task, rng)
     if not settings.recipe.widen:
         return optics
     optics = replace(optics, camera_turns_rad=optics.camera_turns_rad * 1.5)

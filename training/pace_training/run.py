@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from pace_core.action import ActionRule
+from pace_core.bundle import Bundle, limits_for
 from pace_core.description import Description
 from pace_core.errors import PaceError
 from pace_core.files import SCRATCH_PREFIX, atomic, write_text
@@ -42,12 +43,14 @@ class Settings(Description):
     backend: str
     recipe: Recipe
     seed: NonNegativeInt
+    started_from: str | None = None
+    """The id of the bundle whose weights the run begins with."""
 
     @classmethod
     def of(
         cls, task: Task, recipe: Recipe, seed: int = 0, backend: str = "mujoco", site: Site | None = None
     ) -> "Settings":
-        rig, limits = (site.rig, site.lower(Limits())) if site else (Rig(), Limits())
+        rig, limits = (site.rig, site.lower(limits_for(task))) if site else (Rig(), limits_for(task))
         rule = ActionRule.for_task(task)
         return cls(task=task, rig=rig, limits=limits, action_rule=rule, backend=backend, recipe=recipe, seed=seed)
 
@@ -58,6 +61,7 @@ class Run:
     settings: Settings
     device: str = "cpu"
     threads: int = 1
+    start: Bundle | None = None
 
     @property
     def runtime(self) -> Runtime:
@@ -73,7 +77,7 @@ class Run:
 
 
 @contextmanager
-def open_run(folder: Path, settings: Settings, device: str, threads: int) -> Iterator[Run]:
+def open_run(folder: Path, settings: Settings, device: str, threads: int, start: Bundle | None = None) -> Iterator[Run]:
     """Start a run, or take up one that has the same settings."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -85,7 +89,7 @@ def open_run(folder: Path, settings: Settings, device: str, threads: int) -> Ite
         raise PaceError(f"another `pace train` is using {folder}; wait for it, or name another folder") from error
     except OSError as error:
         raise PaceError(f"cannot keep a run in {folder}: {error.strerror}") from error
-    run = Run(folder, settings, device, threads)
+    run = Run(folder, settings, device, threads, start)
     try:
         if (folder / _SETTINGS).exists():
             _check_same(Settings.read(folder / _SETTINGS), settings, folder)

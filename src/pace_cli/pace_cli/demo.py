@@ -9,14 +9,15 @@ from pathlib import Path
 from pace_bringup.arguments import SimArguments
 from pace_bringup.network import private_domain
 from pace_cli.up import run_simulation
+from pace_core.bundle import find_bundle
 from pace_core.errors import PaceError
-from pace_core.task import find_task
+from pace_sim.parts import assembly_of
 
 
 @dataclass(frozen=True)
 class Arguments:
     task: str = "PegInsert"
-    """A shipped task's name."""
+    """A shipped task's name, or the folder of your own task."""
     bundle: Path | None = None
     """A bundle's folder. The default is the task's shipped bundle."""
     backend: str = "mujoco"
@@ -38,7 +39,8 @@ def run(arguments: Arguments) -> dict[str, object]:
         raise PaceError(f"--episodes must be 1 or more, not {arguments.episodes}")
     if arguments.video and (arguments.video.exists() or arguments.video.suffix != ".mp4"):
         raise PaceError(f"--video must name a new .mp4 file, and {arguments.video} is not one")
-    task = find_task(arguments.task)
+    task = find_bundle(arguments.task, arguments.bundle).task
+    assembly_of(task)  # Missing parts are reported once, here, and not by a node.
     with private_domain() as domain, tempfile.TemporaryDirectory(prefix="pace-demo-") as scratch:
         # Demos that start in the same second differ in their domains.
         video = arguments.video or Path("videos", f"{task.name}-{time.strftime('%Y%m%d-%H%M%S')}-{domain}.mp4")

@@ -15,7 +15,7 @@ from pace_sim.perturbations import parse_perturbations
 @dataclass(frozen=True)
 class Arguments:
     task: str = "PegInsert"
-    """A shipped task's name."""
+    """A shipped task's name, or the folder of your own task."""
     bundle: Path | None = None
     """A bundle's folder. The default is the task's shipped bundle."""
     backend: str = "mujoco"
@@ -40,10 +40,12 @@ def run(arguments: Arguments) -> dict[str, object]:
     count, seed = at_least("episodes", arguments.episodes, 1), at_least("seed", arguments.seed, 0)
     if arguments.device == "cuda" and arguments.backend == "mujoco":
         raise PaceError("MuJoCo runs on the CPU: leave out --device cuda, or add --backend isaaclab")
+    from pace_core.results import summarise
     from pace_sim.episode import evaluation_episode
-    from pace_sim.scoring import summarise
+    from pace_sim.parts import assembly_of
     from pace_training.evaluation import Evaluator
 
+    assembly_of(bundle.task)  # Missing parts are reported before there is a progress bar.
     threads = thread_count(arguments.threads)
     evaluator = Evaluator(bundle, arguments.backend, perturbations, arguments.runtime, threads, arguments.device)
     draw = functools.partial(evaluation_episode, bundle.task, bundle.rig, seed, perturbations=perturbations)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 
@@ -12,6 +12,24 @@ from pace_core.task import find_task
 
 _METRES = {"mm": 0.001, "m": 1.0, "um": 1e-6, "in": 0.0254}
 _LEAST_GAP_M, _MOST_GAP_M = 0.00001, 0.002
+
+
+@dataclass(frozen=True)
+class Import:
+    """Make a task folder from two parts in their assembled pose: STL, OBJ, PLY, GLB or STEP."""
+
+    held: Path
+    """The part that the gripper holds."""
+    fixed: Path
+    """The part that stands on the table."""
+    out: Path
+    """A new or empty folder. Its name becomes the task's."""
+    units: Literal["mm", "cm", "m", "in"] | None = None
+    """Of files that name none. The default is the one unit in which the held part can be grasped."""
+    axis: Literal["+z", "-z", "+y", "-y", "+x", "-x", "z", "y", "x"] = "+z"
+    """The files' axis along which the held part leaves. Write a negative one as --axis=-y."""
+    clearance: str | None = None
+    """For parts drawn at the same size: the gap at one side, such as 0.1mm. The hole is widened to it."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +44,25 @@ class Export:
     """How much wider in radius to make every hole, such as 0.15mm. Print the coupon to find it."""
 
 
-Arguments = Annotated[Export, tyro.conf.subcommand("export")] | Annotated[None, tyro.conf.Suppress]
+Arguments = Annotated[Import, tyro.conf.subcommand("import")] | Annotated[Export, tyro.conf.subcommand("export")]
 
 
-def run(arguments: Export) -> dict[str, object]:
+def run(arguments: Import | Export) -> dict[str, object]:
+    return _import(arguments) if isinstance(arguments, Import) else _export(arguments)
+
+
+def _import(arguments: Import) -> dict[str, object]:
+    clearance_m = None if arguments.clearance is None else _gap_m("clearance", arguments.clearance)
+    if clearance_m == 0:
+        raise PaceError("--clearance must be 0.01mm or more: a press fit cannot be simulated")
+    from pace_sim.cad.importing import Order, import_parts
+
+    files = arguments.held.expanduser(), arguments.fixed.expanduser()
+    order = Order(*files, arguments.units, arguments.axis.rjust(2, "+"), clearance_m)
+    return import_parts(order, arguments.out.expanduser())
+
+
+def _export(arguments: Export) -> dict[str, object]:
     task, compensation_m = find_task(arguments.task), _gap_m("hole-compensation", arguments.hole_compensation)
     from pace_sim.printing.export import export_parts
 

@@ -1,7 +1,8 @@
 """A trained policy as one folder: `manifest.json` and `weights.safetensors`."""
 
 import hashlib
-from dataclasses import dataclass, field
+import shlex
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,11 +17,14 @@ from pace_core.errors import PaceError
 from pace_core.files import atomic
 from pace_core.frames import Array
 from pace_core.guard import Limits
+from pace_core.retry import RetryRule
 from pace_core.rig import Rig
-from pace_core.task import Task, find_task
+from pace_core.task import Task, find_task, is_named, task_folder
 
 SHIPPED = Path(__file__).parent / "bundles"
 _MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
+_ROOM_BELOW_M = 0.045  # From the highest start down to the mouth, and a margin beyond the seat.
+_FREE_TO_CHANGE = {"name", "time_limit_s", "force_limit_n", "held_look", "fixed_look"}
 
 
 class SeatRule(Description):
@@ -42,6 +46,8 @@ class Provenance(Description):
     seed: int
     backend: str
     commit: str | None
+    started_from: str | None = None
+    """The id of the bundle whose weights training began with."""
 
 
 class Manifest(Description):
@@ -52,6 +58,7 @@ class Manifest(Description):
     quaternion_order: Literal["xyzw"] = "xyzw"
     action_rule: ActionRule
     seat_rule: SeatRule = SeatRule()
+    retry_rule: RetryRule = RetryRule()
     limits: Limits
     joint_ranges: JointRanges
     architecture: Architecture
@@ -112,10 +119,50 @@ def load_bundle(folder: Path) -> Bundle:
     return Bundle(folder, manifest, weights_file, hashlib.sha256(stored.encode()).hexdigest()[:16])
 
 
-def find_bundle(task_name: str, folder: Path | None = None) -> Bundle:
-    """The bundle in `folder`, which must be for this task, or else the shipped one."""
-    task = find_task(task_name)
-    bundle = load_bundle(folder.expanduser() if folder else SHIPPED / task.name)
-    if bundle.task.name != task.name:
-        raise PaceError(f"the bundle at {bundle.folder} is for {bundle.task.name}, not {task.name}; name that task")
-    return bundle
+def limits_for(task: Task) -> Limits:
+    """The usual limits, with the task's force limit and a workspace that reaches its seat."""
+    limits = Limits().lowered(task.force_limit_n) if task.force_limit_n else Limits()
+    x, y, z = limits.workspace_low_m
+    return limits.model_copy(
+        update={"workspace_low_m": (x, y, min(z, -task.travel_m - task.start_lift_m - _ROOM_BELOW_M))}
+    )
+
+
+def find_bundle(task_text: str, folder: Path | None = None) -> Bundle:
+    """The bundle in `folder`, which must be for this task, or else the shipped one.
+
+    The name of a user's task is enough for a robot. A simulator needs the parts, and so the task's folder.
+    """
+    if folder and not task_folder(task_text):
+        bundle = load_bundle(folder.expanduser())
+        if not is_named(bundle.task, task_text):
+            asked = find_task(task_text).name
+            raise PaceError(f"the bundle at {bundle.folder} is for {bundle.task.name}, not {asked}; name that task")
+        return bundle
+    task = find_task(task_text)
+    if not task.is_imported:
+        return load_bundle(SHIPPED / task.name)
+    if not folder:
+        raise PaceError(
+            f"no bundle ships for {task.name}: train one with `pace train --task {shlex.quote(task_text)} --out DIR`, "
+            "then name DIR/bundle as the bundle"
+        )
+    return with_task(load_bundle(folder.expanduser()), task)
+
+
+def with_task(bundle: Bundle, task: Task) -> Bundle:
+    """`bundle` with the task's folder, looks and time limit, and its force limit if that is lower than in training."""
+    trained, now = (each.model_dump(exclude=_FREE_TO_CHANGE) for each in (bundle.task, task))
+    if trained["geometry_sha256"] != now["geometry_sha256"]:
+        raise PaceError(
+            f"the bundle at {bundle.folder} was trained for {bundle.task.name}, on other geometry than that in "
+            f"{task.folder}; name the folder that it was trained with, or train again"
+        )
+    for key in now:
+        if trained[key] != now[key]:
+            raise PaceError(
+                f"the bundle at {bundle.folder} was trained with {key} {trained[key]}, and {task.folder} now has "
+                f"{now[key]}; change it back, or train again"
+            )
+    limits = bundle.limits.lowered(task.force_limit_n) if task.force_limit_n else bundle.limits
+    return replace(bundle, manifest=bundle.manifest.model_copy(update={"task": task, "limits": limits}))

@@ -1,11 +1,26 @@
 """What the policy, the guard and the cameras need to know of a task. The parts' shapes are in `pace_sim.parts`."""
 
 import math
+import os
+from pathlib import Path
+from typing import Literal
 
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from pace_core.description import Description
+from pace_core.description import Description, Vector3
 from pace_core.errors import PaceError
+
+TASK_FILE, GEOMETRY_FILE = "task.yaml", "geometry.safetensors"
+MOST_TRAVEL_M = 0.08
+Sheen = Literal["matte", "satin", "glossy"]
+
+
+class Look(Description):
+    """What is known of a part's surface. Episodes draw the rest."""
+
+    rgb: Vector3 | None = None
+    """sRGB from 0 to 1."""
+    sheen: Sheen | None = None
 
 
 class Task(Description):
@@ -22,6 +37,21 @@ class Task(Description):
     """How many yaws in a full turn fit; 0 for a round part, which fits at any."""
     fixed_yaw_range_rad: PositiveFloat = math.pi
     """The fixed part stands within plus or minus this yaw."""
+    start_lift_m: NonNegativeFloat = 0.0
+    """Added to the height of every start, to clear what stands beside the mouth."""
+    force_limit_n: PositiveFloat | None = None
+    held_look: Look = Look()
+    fixed_look: Look = Look()
+    on_plate: bool = False
+    """Whether an imported fixed part stands on a plate whose sides show its yaw."""
+    geometry_sha256: str | None = None
+    """Of an imported task's shapes."""
+    folder: Path | None = Field(None, exclude=True)
+    """Where those shapes are now. It is never stored, so the folder can move."""
+
+    @property
+    def is_imported(self) -> bool:
+        return self.geometry_sha256 is not None
 
     @property
     def yaw_period_rad(self) -> float:
@@ -60,8 +90,29 @@ TASKS = (
 )
 
 
-def find_task(name: str) -> Task:
+def is_named(task: Task, text: str) -> bool:
+    return task.name.casefold() == text.strip().casefold()
+
+
+def task_folder(text: str) -> Path | None:
+    """The task folder that `text` names, itself or by its task file. A shipped task's name comes first."""
+    if not text.strip() or any(is_named(task, text) for task in TASKS):
+        return None
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
+    folder = path.parent if path.name == TASK_FILE else path
+    return folder if os.path.isfile(folder / TASK_FILE) else None  # noqa: PTH113 (pathlib raises for a long name)
+
+
+def find_task(text: str) -> Task:
+    """By a shipped task's name, or by the folder of a user's task."""
+    if folder := task_folder(text):
+        from pace_core.task_file import load_task  # Isaac Lab's worker imports this module, and has no YAML reader.
+
+        return load_task(folder)
     for task in TASKS:
-        if task.name.casefold() == name.strip().casefold():
+        if is_named(task, text):
             return task
-    raise PaceError(f"unknown task {name!r}; choose one of {', '.join(task.name for task in TASKS)}")
+    raise PaceError(
+        f"unknown task {text!r}; choose one of {', '.join(task.name for task in TASKS)}, "
+        f"or a folder with a {TASK_FILE} from `pace parts import`"
+    )

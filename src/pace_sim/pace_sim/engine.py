@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from pace_core.frames import Array, upright_rotation
 from pace_core.rig import Intrinsics
+from pace_sim.assembly import Assembly
 from pace_sim.episode import Episode
-from pace_sim.parts import Assembly
 
 PHYSICS_RATE_HZ = 300
 FINE_SUBSTEPS = 4

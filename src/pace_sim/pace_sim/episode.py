@@ -8,7 +8,7 @@ import numpy as np
 from pace_core.frames import Array, wrap
 from pace_core.rig import Rig
 from pace_core.task import Task
-from pace_sim.looks import Looks, draw_looks, with_unseen_background, with_unseen_lighting
+from pace_sim.looks import Looks, draw_looks, with_known_look, with_unseen_background, with_unseen_lighting
 from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
 
 GRASP_ERROR_M = 0.003
@@ -81,8 +81,9 @@ def direction(rng: np.random.Generator, dimensions: int = 3) -> Array:
     return vector / np.linalg.norm(vector)
 
 
-def draw_optics(rng: np.random.Generator) -> Optics:
-    return Optics(draw_looks(rng), rng.uniform(-0.002, 0.002, (2, 3)), np.radians(rng.uniform(-1, 1, (2, 3))))
+def draw_optics(task: Task, rng: np.random.Generator) -> Optics:
+    looks = with_known_look(with_known_look(draw_looks(rng), "held", task.held_look), "fixed", task.fixed_look)
+    return Optics(looks, rng.uniform(-0.002, 0.002, (2, 3)), np.radians(rng.uniform(-1, 1, (2, 3))))
 
 
 def with_camera_shift(optics: Optics, distance_m: float, rng: np.random.Generator) -> Optics:
@@ -103,10 +104,11 @@ def draw_episode(
     # Of the yaws that fit, the error counts from the one nearest to the wrist's middle.
     nearest_fit = wrap(fixed_yaw, task.yaw_period_rad)[0] if task.yaw_symmetry else 0.0
     by_feel = task.yaw_symmetry and not task.yaw_is_seen
+    has_phase = by_feel and not task.is_imported  # An imported fixed part is one body, whose teeth cannot turn.
     episode = Episode(
         fixed_pose=np.r_[rig.fixture_m + either_way(0.05, 0.05, 0.02), 0, 0, fixed_yaw],
-        mesh_phase_rad=rng.uniform(-0.5, 0.5) * task.yaw_period_rad if by_feel else 0.0,
-        start_m=np.r_[either_way(START_ASIDE_M, START_ASIDE_M), rng.uniform(*START_ABOVE_M)],
+        mesh_phase_rad=rng.uniform(-0.5, 0.5) * task.yaw_period_rad if has_phase else 0.0,
+        start_m=np.r_[either_way(START_ASIDE_M, START_ASIDE_M), rng.uniform(*START_ABOVE_M) + task.start_lift_m],
         start_yaw_rad=(fixed_yaw[0] if by_feel else nearest_fit) + np.radians(rng.uniform(-45, 45)),
         elbow_rad=rng.uniform(-0.2, 0.2),
         pull_n=rng.uniform(0, 1) * direction(rng),
@@ -119,7 +121,7 @@ def draw_episode(
         image_delay_s=rng.uniform(0, 0.04),
         command_delay_s=rng.uniform(0, 0.03),
         wrench_bias=either_way(0.5, 0.5, 0.5, 0.01, 0.01, 0.01),
-        optics=draw_optics(rng),
+        optics=draw_optics(task, rng),
         noise_seed=int(rng.integers(1 << 62)),
     )
     return episode if perturbations == NO_PERTURBATIONS else _perturbed(episode, perturbations, rng)

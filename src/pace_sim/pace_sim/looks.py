@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from pace_core.frames import Array
+from pace_core.task import Look
 from pace_sim.scene import Finish
 
 FINISHES: tuple[Finish, ...] = get_args(Finish)
@@ -19,6 +20,7 @@ CLUTTER_COUNT = 8
 _TEXTURE_SIZE = 128
 _USUAL_TEXTURES = 96
 _UNSEEN_TEXTURES = 16
+_GLOSS = {"matte": (0.0, 0.1), "satin": (0.1, 0.5), "glossy": (0.5, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,18 @@ def draw_looks(rng: np.random.Generator) -> Looks:
         blur_rad=rng.uniform(0.001, 0.0035),
         noise=rng.uniform(0.5, 5),
     )
+
+
+def with_known_look(looks: Looks, finish: Finish, known: Look) -> Looks:
+    """Narrow what was drawn for one surface to a range around what is known of it."""
+    colours, textures, gloss = looks.colours.copy(), looks.textures.copy(), looks.gloss.copy()
+    index = FINISHES.index(finish)
+    if known.rgb:
+        colours[index] = (np.power(known.rgb, 2.2) * (0.6 + 0.7 * colours[index]) + 0.04 * colours[index]).clip(0, 1)
+        textures[index] //= 3  # The fainter ones.
+    if known.sheen:
+        gloss[index] = np.interp(gloss[index], (0, 1), _GLOSS[known.sheen])
+    return replace(looks, colours=colours, textures=textures, gloss=gloss)
 
 
 def with_unseen_lighting(looks: Looks, rng: np.random.Generator) -> Looks:

@@ -1,22 +1,19 @@
-"""The shapes of each task's parts, in metres with z up.
-
-A held part's origin is its tip. A fixed part's origin is where that tip rests when seated, so the two frames
-coincide in a finished assembly.
-"""
+"""The shapes of each task's parts: the shipped ones from their dimensions, and a user's from its folder."""
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
 from pace_core.frames import Array, turn
 from pace_core.task import Task
+from pace_sim.assembly import PLATE_M, Assembly, Neighbour, Part
+from pace_sim.geometry_file import read_geometry
 from pace_sim.meshes import Mesh, Profile, box, join, loft, revolve, ring, rod, wall_pieces
 
 CHAMFER_M = 0.0005
-PLATE_M = 0.006
-"""Thickness of the plate under the seat."""
+_PLATE_MARGIN_M = 0.006
 _WALL_SIDES = 16
 _SHAFT_SIDES = 48  # Keeps a 16 mm shaft within 0.02 mm of round.
 _EXACT_SIDES = 240
@@ -25,36 +22,6 @@ _TOOTH_HEIGHT_M = 0.01
 _TOOTH_CHAMFER_M = 0.0002
 _WEB_OVERLAP_M = 0.00002  # So that a gear and its teeth are one body.
 _PRESSURE_ANGLE_RAD = np.radians(20)
-
-
-@dataclass(frozen=True)
-class Part:
-    surface: Mesh
-    """What the cameras see."""
-    pieces: list[Array]
-    """What collides: the convex hull of each (V, 3) set of points."""
-    exact: list[Mesh | Array] = field(default_factory=list)
-    """What is made: the union of these closed meshes and convex hulls."""
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    """A gear that stands on the fixed part and does not turn in an episode."""
-
-    part: Part
-    centre_m: tuple[float, float, float]
-    ratio: float
-    """Its yaw for each radian of the yaw at which the held gear fits."""
-
-
-@dataclass(frozen=True)
-class Assembly:
-    held: Part
-    fixed: Part
-    held_mass_kg: float
-    neighbours: tuple[Neighbour, ...] = ()
-    table_m: float = -PLATE_M
-    """The height of the table in the fixed part's frame."""
 
 
 def _solid(*meshes: Mesh) -> Part:
@@ -168,6 +135,19 @@ _BUILDERS: dict[str, Callable[[Task], Assembly]] = {
 }
 
 
+def _on_plate(task: Task, assembly: Assembly) -> Assembly:
+    """The plate has a side for each yaw that fits, or is oblong, so that it looks alike only at yaws that are alike."""
+    top_m, points = assembly.table_m, assembly.fixed.surface.vertices
+    sides = task.yaw_symmetry if task.yaw_is_seen and task.yaw_symmetry > 2 else 4
+    facing = turn(np.tile([1.0, 0.0], (sides, 1)), np.arange(sides) * 2 * np.pi / sides)
+    apothem_m = (points[:, :2] @ facing.T).max() + _PLATE_MARGIN_M
+    stretch = np.diag([1.5 if task.yaw_symmetry in (1, 2) else 1, 1, 1])
+    plate = rod(apothem_m / np.cos(np.pi / sides), top_m - PLATE_M, top_m, sides).moved((0, 0, 0), stretch)
+    return replace(assembly, fixed=_both(assembly.fixed, _solid(plate)), table_m=top_m - PLATE_M)
+
+
 @functools.cache
 def assembly_of(task: Task) -> Assembly:
-    return _BUILDERS[task.name](task)
+    if not task.is_imported:
+        return _BUILDERS[task.name](task)
+    return _on_plate(task, read_geometry(task)) if task.on_plate else read_geometry(task)

@@ -10,8 +10,8 @@ from pace_core import kinematics
 from pace_core.frames import TOOL_DOWN, Array
 from pace_core.rig import HAND_LENGTH_M, Rig
 from pace_core.task import Task
+from pace_sim.assembly import Assembly
 from pace_sim.meshes import Mesh, box, join, revolve, rod
-from pace_sim.parts import Assembly
 
 JOINT_FRICTION_NM = np.array([1.137, 1.137, 1.137, 1.137, 0.763, 0.44, 0.248])
 TORQUE_LIMITS_NM = np.array([87.0, 87, 87, 87, 12, 12, 12])

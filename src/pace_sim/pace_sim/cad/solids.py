@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from shapely import Geometry
 
 from pace_core.frames import Array
+from pace_sim.assembly import Part
 from pace_sim.meshes import Mesh
-from pace_sim.parts import Part
 
 MM = 0.001
 _FAR_M = 2.0

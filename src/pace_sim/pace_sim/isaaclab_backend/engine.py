@@ -21,12 +21,12 @@ from pace_core.frames import Array, rotate
 from pace_core.guard import Limits
 from pace_core.kinematics import JOINT_NAMES, tool_frame, tool_frame_and_jacobian, tool_pose
 from pace_core.rig import Rig
+from pace_sim.assembly import Assembly
 from pace_sim.engine import GRASP_AT_REST, PHYSICS_RATE_HZ, Steps, Viewpoint, standing_frames
 from pace_sim.episode import Episode
 from pace_sim.impedance import ExactLaw
 from pace_sim.isaaclab_backend.renderer import Renderer
 from pace_sim.isaaclab_backend.usd import single_jointed, write_robot, write_standing
-from pace_sim.parts import Assembly
 from pace_sim.scene import JOINT_FRICTION_NM, TORQUE_LIMITS_NM, Body
 
 _GRAVITY_M_S2 = np.array([0, 0, -9.81])

@@ -13,18 +13,19 @@ from isaaclab.utils import configclass
 from isaaclab_ov.physics import OvPhysxCfg
 
 from pace_core.action import ACTION_SIZE, MOTION_SIZE, ActionRule, Commander
+from pace_core.bundle import limits_for
 from pace_core.errors import PaceError
 from pace_core.frames import Array
-from pace_core.guard import Limits
 from pace_core.observation import WRENCH_BINS, cut_views, proprioception, wrench_window
 from pace_core.rig import CONTROL_RATE_HZ, Rig
 from pace_core.task import Task, find_task
+from pace_sim.assembly import Assembly
 from pace_sim.engine import FINE_SUBSTEPS, PHYSICS_RATE_HZ
 from pace_sim.episode import Stream, draw_episode, episode_rng
 from pace_sim.isaaclab_backend.engine import PhysxEngine, add_assets
 from pace_sim.isaaclab_backend.runtime import longer_naps, prepare_device, start_physx
 from pace_sim.isaaclab_backend.usd import configure_solver
-from pace_sim.parts import Assembly, assembly_of
+from pace_sim.parts import assembly_of
 from pace_sim.perturbations import parse_perturbations
 from pace_sim.reward import HOME_M, progress, reward
 from pace_sim.scene import describe_scene
@@ -93,7 +94,7 @@ class AssemblyEnv(DirectRLEnv):
             super().__init__(cfg, render_mode, **kwargs)
         self.engine = PhysxEngine(self.scene, bodies, rig, assembly)
         self.simulator = Simulator(self.engine, task, rig, self.num_envs, self._perturbations.latency)
-        self.commander = Commander(ActionRule.for_task(task), Limits(), rig, self.num_envs)
+        self.commander = Commander(ActionRule.for_task(task), limits_for(task), rig, self.num_envs)
         self._all = np.arange(self.num_envs)
         self._progress, self._ticks_home = np.zeros((2, self.num_envs))
         self._actions, self._earlier_actions = np.zeros((2, self.num_envs, ACTION_SIZE))

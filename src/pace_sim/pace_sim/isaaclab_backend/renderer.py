@@ -17,11 +17,11 @@ from scipy.spatial.transform import Rotation
 
 from pace_core.frames import Array
 from pace_core.rig import Intrinsics
+from pace_sim.assembly import Assembly
 from pace_sim.engine import Viewpoint, standing_frames
 from pace_sim.episode import Episode
 from pace_sim.looks import CLUTTER_COUNT, FINISHES, Looks, textures
 from pace_sim.meshes import corner_normals
-from pace_sim.parts import Assembly
 from pace_sim.scene import Body
 
 _NEAR_M = 0.01

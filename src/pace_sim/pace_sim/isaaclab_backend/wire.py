@@ -11,11 +11,11 @@ import numpy as np
 from pace_core.description import Description
 from pace_core.rig import Intrinsics, Rig
 from pace_core.task import Task
+from pace_sim.assembly import Assembly, Neighbour, Part
 from pace_sim.engine import Steps, Viewpoint
 from pace_sim.episode import Episode, Optics
 from pace_sim.looks import Looks
 from pace_sim.meshes import Mesh
-from pace_sim.parts import Assembly, Neighbour, Part
 
 
 @dataclasses.dataclass(frozen=True)

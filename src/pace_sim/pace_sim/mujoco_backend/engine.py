@@ -12,6 +12,7 @@ from pace_core.frames import POSITION, Array, pose_to_xyzw
 from pace_core.kinematics import tool_frame_and_jacobian, tool_pose
 from pace_core.rig import CONTROL_RATE_HZ, Rig
 from pace_core.task import Task
+from pace_sim.assembly import Assembly
 from pace_sim.engine import FINE_SUBSTEPS, PHYSICS_RATE_HZ, Steps, Viewpoint
 from pace_sim.episode import Episode
 from pace_sim.impedance import ExactLaw, posture_torque
@@ -24,7 +25,6 @@ from pace_sim.mujoco_backend.model import (
     wxyz,
 )
 from pace_sim.mujoco_backend.renderer import Renderer
-from pace_sim.parts import Assembly
 from pace_sim.scene import JOINT_FRICTION_NM, TORQUE_LIMITS_NM, describe_scene
 
 _POSTURE_STEPS = PHYSICS_RATE_HZ // CONTROL_RATE_HZ  # The null-space torque is weak and slow, so it is held this long.

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from pace_core.frames import Array
 from pace_core.kinematics import JOINT_NAMES
 from pace_core.rig import Rig
+from pace_sim.assembly import Assembly
 from pace_sim.engine import standing_frames
 from pace_sim.episode import Episode
-from pace_sim.parts import Assembly
 from pace_sim.scene import TORQUE_LIMITS_NM, Body
 
 QPOS_TO_CONFIGURATION = [*range(10), 11, 12, 13, 10]

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pace_core.frames import Array
+from pace_sim.assembly import Assembly
 from pace_sim.engine import Viewpoint
 from pace_sim.episode import Episode
 from pace_sim.looks import CLUTTER_COUNT, FINISHES, Looks, textures
 from pace_sim.meshes import box_projection, corner_normals
 from pace_sim.mujoco_backend.model import QPOS_TO_CONFIGURATION, skeleton, standing_poses, wxyz
-from pace_sim.parts import Assembly
 from pace_sim.scene import Body
 
 _ARM_GROUP, _CLUTTER_GROUP = 1, 2
