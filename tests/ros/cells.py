@@ -85,14 +85,18 @@ class Cell:
         return self.reply(self.pending).result
 
     def push(self):
-        """Start a goal, and stop time while the policy presses the part against something short of its seat."""
+        """Start a goal, and stop time while the policy presses the part against something short of its seat.
+
+        Returns the goal's first target.
+        """
         for scene in range(8):
             self.new_scene(scene)
+            sent = len(self.targets)
             self.send_goal()
             self.tick()
             while self.node.pacing.status.active:
                 if self.force_n() > PUSH_N and self.lead_m() > 0.005 and self.node.simulator.fit().distance_m > 0.005:
-                    return
+                    return self.targets[sent]
                 self.tick()
         pytest.fail("the policy never pushed")
 

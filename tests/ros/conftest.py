@@ -108,7 +108,7 @@ def rehearse(new_context, tmp_path):
                 for node in real_graph(arguments)
             ]
             if arguments.policy:
-                prepare(find_bundle(task))
+                prepare(arguments.find_bundle())
             environment = {"ROS_DOMAIN_ID": str(context.get_domain_id()), "XDG_STATE_HOME": str(tmp_path / "state")}
             processes = stack.enter_context(started(nodes, environment))
             robot = in_process(stack, StandIn, context, {"task": task, "site": str(true_site)})

@@ -103,11 +103,18 @@ def test_bad_input_releases_the_push(rehearse, publisher, change, outcome, limit
     assert_fault(cell, outcome, limit_s)
 
 
-def test_an_arm_that_is_dragged_out_of_the_workspace_is_let_go(rehearse):
-    cell = rehearse()
-    cell.push()
+def bundle_with(folder, **limits):
+    shipped = find_bundle("GearMesh")
+    manifest = shipped.manifest.model_copy(update={"limits": Limits(**limits)})
+    return str(save_bundle(folder, manifest, safetensors.numpy.load(shipped.weights_file)).folder)
+
+
+def test_an_arm_that_is_dragged_out_of_the_workspace_is_let_go(rehearse, tmp_path):
+    """Under a low ceiling, since a longer drag is a tracking fault first."""
+    cell = rehearse(bundle=bundle_with(tmp_path / "low", workspace_high_m=(0.06, 0.06, -0.009)))
+    start_m = cell.push()[2]
     obey, cell.robot.receive = cell.robot.receive, lambda target: None
-    while cell.robot.pose[2] < cell.targets[0][2] + LIMITS.workspace_high_m[2] + 0.01:
+    while cell.robot.pose[2] < start_m + 0.001:
         assert not cell.pending.done()
         obey(cell.robot.pose + np.r_[0, 0, 0.03, 0, 0, 0])
         cell.tick()
@@ -166,10 +173,7 @@ def test_features_of_another_bundle_release_the_push(rehearse):
 
 
 def test_nodes_with_different_bundles_send_no_target(rehearse, tmp_path):
-    shipped = find_bundle("GearMesh")
-    manifest = shipped.manifest.model_copy(update={"limits": Limits(force_n=25)})
-    other = save_bundle(tmp_path / "other", manifest, safetensors.numpy.load(shipped.weights_file))
-    cell = rehearse(changes={"encoder_node": {"bundle": str(other.folder)}})
+    cell = rehearse(changes={"encoder_node": {"bundle": bundle_with(tmp_path / "other", force_n=25)}})
     cell.send_goal()
     assert cell.result(within_ticks=1).outcome == "bundle_mismatch"
     assert cell.targets == []

@@ -11,6 +11,7 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
 from pace_core.guard import Limits
+from pace_msgs.msg import PoseIncrement
 from pace_ros import topics
 from test_faults import stamped
 
@@ -61,8 +62,6 @@ def test_a_quarter_of_the_speed_is_slower_and_still_seats(rehearse):
 
 
 def test_a_dry_run_computes_and_commands_nothing(rehearse):
-    from pace_msgs.msg import PoseIncrement
-
     cell = rehearse(dry_run=True)
     increments, start = [], cell.robot.pose
     cell.node.create_subscription(PoseIncrement, topics.INCREMENT, increments.append, 10)

@@ -36,7 +36,15 @@ class Arm:
 
     def __init__(self, node: PaceNode, site: Site) -> None:
         self._caller, self._site = Caller(node), site
-        self._caller.await_service(manager.ListControllers, f"{topics.MANAGER}/list_controllers", START_UP_DEADLINE_S)
+        try:
+            self._caller.await_service(
+                manager.ListControllers, f"{topics.MANAGER}/list_controllers", START_UP_DEADLINE_S
+            )
+        except PaceError as error:
+            raise PaceError(
+                "the arm's controller manager does not answer: check that its launch is running, that robot.address is "
+                "right, and that FCI is on in Desk"
+            ) from error
         if hasattr(msg.FrankaRobotState, "STAND_IN") and not node.spin_until(lambda: is_stand_in(node), 5.0):
             raise PaceError("the ROS wheels cannot talk to a real arm: source ROS 2 Jazzy and franka_ros2 first")
 

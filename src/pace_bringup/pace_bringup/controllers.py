@@ -1,5 +1,7 @@
 """What the arm is told before it moves: the impedance controller's parameters, and its own reflexes' thresholds."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from pace_core.bundle import Bundle
@@ -15,7 +17,7 @@ _LONGEST_LEVERS_M = np.array([0.9, 0.9, 0.8, 0.7, 0.35, 0.35, 0.15])
 def impedance_parameters(bundle: Bundle) -> dict[str, float]:
     """The gains that the bundle was trained under, and the error clips of its limits, by crisp_controllers' names."""
     gains = bundle.rig.gains
-    groups = [
+    groups: list[tuple[str, Sequence[str], Iterable[float]]] = [
         ("task.k_", _AXES, gains.stiffness),
         ("task.d_", _AXES, gains.damping),
         ("task.error_clip.", _CLIP_AXES, bundle.limits.error_clips(gains)),

@@ -30,6 +30,7 @@ def sim_graph(arguments: SimArguments) -> list[NodeDescription]:
         "realtime": arguments.realtime,
         "results": arguments.results,
         "video": arguments.video,
+        "await_recorder": bool(arguments.record),
     }
     nodes = [
         NodeDescription("pace_policy_node", "policy_node", controller),

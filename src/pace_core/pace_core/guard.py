@@ -16,8 +16,10 @@ FORCE_MEAN_S = 0.02
 _GAIN_ERROR = 1.25  # The arm may be this much stiffer than its gains say.
 _WORKSPACE_MARGIN_M = 0.01  # The arm may overshoot a target at the edge.
 _SPEED_WINDOW_S = 0.05
-_TRACKING_S = 1.0
-_UNEXPLAINED_N = 10.0  # The joints' friction explains up to 8 N.
+_TRACKING_S, _HEADWAY_M = 1.0, 0.002
+_UNEXPLAINED_SHARE = (
+    0.55  # Of the push: 11 N as usual, since the joints' friction explains 8 N and soft gains some more.
+)
 
 
 class Limits(Description):
@@ -100,25 +102,25 @@ class Guard:
     def __init__(self, limits: Limits, rig: Rig, count: int = 1) -> None:
         self.limits = limits
         self._rig = rig
-        self._start, self._last_pose = np.zeros((2, count, 6))
-        self._unexplained_n = np.zeros((count, round(_TRACKING_S * CONTROL_RATE_HZ), 3))
+        self._start = np.zeros((count, 6))
+        self._unexplained_n, self._path_m = np.zeros((2, count, round(_TRACKING_S * CONTROL_RATE_HZ), 3))
 
     def start(self, pose: Array, ids: Array | slice = slice(None)) -> None:
         """Centre the workspace on `pose`."""
-        self._start[ids] = self._last_pose[ids] = pose
-        self._unexplained_n[ids] = 0
+        self._start[ids] = pose
+        self._unexplained_n[ids], self._path_m[ids] = 0, pose[:, None, POSITION]
 
     def is_astray(self, target: Array, wrench: Samples, pose: Array) -> Array:
-        """(N,) whether the controller's pull has for a while met neither contact nor motion. Call once a tick."""
-        gains = self._rig.gains
-        pull_n = gains.stiffness[:3] * (target - pose)[:, POSITION]
-        drag_n = gains.damping[:3] * (pose - self._last_pose)[:, POSITION] * CONTROL_RATE_HZ
+        """(N,) whether the controller's pull has for a while met no contact and moved nothing. Call once a tick."""
         felt = wrench.means(np.array([-1 / CONTROL_RATE_HZ]), np.zeros(1))[:, 0]
         contact_n = rotate(pose_to_matrix(pose), tool_wrench(felt, self._rig)[:, :3])
-        self._last_pose[:] = pose
-        self._unexplained_n = np.roll(self._unexplained_n, 1, axis=1)
-        self._unexplained_n[:, 0] = pull_n - drag_n + contact_n
-        return np.linalg.norm(self._unexplained_n.mean(axis=1), axis=-1) > _UNEXPLAINED_N
+        self._unexplained_n, self._path_m = (np.roll(each, 1, axis=1) for each in (self._unexplained_n, self._path_m))
+        self._unexplained_n[:, 0] = self._rig.gains.stiffness[:3] * (target - pose)[:, POSITION] + contact_n
+        self._path_m[:, 0] = pose[:, POSITION]
+        pull_n = self._unexplained_n.mean(axis=1)
+        size_n = np.linalg.norm(pull_n, axis=-1)
+        work_j = (pull_n * (self._path_m[:, 0] - self._path_m[:, -1])).sum(axis=-1)
+        return (size_n > _UNEXPLAINED_SHARE * self.limits.push_n) & (work_j < size_n * _HEADWAY_M)
 
     def bound(self, proposed: Array, previous: Array, measured: Array) -> Array:
         """The target nearest to `proposed` that is allowed. Where limits conflict, the lead's holds."""

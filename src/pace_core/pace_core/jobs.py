@@ -70,6 +70,10 @@ class Job:
         self._first_step_ns: int | None = None
         self._settled = not cell.real
 
+    @property
+    def _last_target(self) -> Array:
+        return self._cell.pose if self.target is None else self.target
+
     def time_s(self, now_ns: int) -> float:
         return 0.0 if self._first_step_ns is None else (now_ns - self._first_step_ns) / NS_PER_S
 
@@ -96,9 +100,8 @@ class Job:
         if self._first_step_ns is None:
             self._first_step_ns = now_ns
             self._start()
-        elif self.target is not None and not cell.dry_run:
-            if self._guard.is_astray(self.target, cell.wrench.samples(now_ns), cell.pose)[0]:
-                raise End(Fault.TRACKING)
+        elif not cell.dry_run and self._guard.is_astray(self._last_target, cell.wrench.samples(now_ns), cell.pose)[0]:
+            raise End(Fault.TRACKING)
         self.target = self._step(now_ns, sight)
         return self.target
 
@@ -182,7 +185,7 @@ class Assembly(Job):
 
 
 class Move(Job):
-    """Along a straight line to a pose. The error adds up in the target, or friction would leave it millimetres short."""
+    """In a straight line. The error adds up in the target, or friction would leave the tool millimetres short."""
 
     def __init__(self, cell: Cell, goal: Array, speed_m_s: float, force_limit_n: float) -> None:
         super().__init__(cell, Guard(cell.bundle.limits, cell.bundle.rig))
@@ -231,10 +234,9 @@ class Move(Job):
         if self.time_s(now_ns) > _MOVE_SPARE_S + 2 * max(length_m / self._speed_m_s, turn_rad / _MOVE_TURN_RAD_S):
             raise End("timeout", f"the tool stopped {np.linalg.norm(error[POSITION]) * 1000:.0f} mm from its goal")
         # Only the part of the error that lies along the line is slowed, so the tool keeps to the line.
-        heading = self._way[POSITION] / max(length_m, _ARRIVED_M)
+        heading = self._way[POSITION] / np.maximum(length_m, _ARRIVED_M)
         step = _MOVE_GAIN * error
         along = heading * (step[POSITION] @ heading)
         step[POSITION] += limit_norm(along, self._speed_m_s / CONTROL_RATE_HZ) - along
         step[3:] = limit_norm(step[3:], _MOVE_TURN_RAD_S / CONTROL_RATE_HZ)
-        previous = pose if self.target is None else self.target
-        return self._guard.bound(previous + step, previous, pose)
+        return self._guard.bound(self._last_target + step, self._last_target, pose)

@@ -7,7 +7,10 @@ import numpy as np
 from pace_core.action import Commander
 from pace_core.bundle import Bundle
 from pace_core.frames import Array
+from pace_core.kinematics import tool_pose
 from pace_core.perception import Features
+from pace_core.retry import Retries
+from pace_core.rig import CONTROL_RATE_HZ
 from pace_core.runtime import Runtime, actor_network
 
 
@@ -28,12 +31,14 @@ class Policy:
         self._actor = actor_network(bundle, runtime)
         self.commander = Commander(bundle.manifest.action_rule, bundle.limits, bundle.rig, count, speed)
         self._ticks_seated = np.zeros(count, int)
+        self._retries = Retries(bundle.manifest.retry_rule, count)
         self.guard = self.commander.guard
 
     def start(self, q: Array, ids: Array | slice = slice(None)) -> None:
         """Begin episodes at the joint angles `q`, which has one row for each of `ids`."""
         self.commander.start(q, ids)
         self._ticks_seated[ids] = 0
+        self._retries.start(ids)
 
     def step(self, features: Features, q: Array | None = None) -> Decision:
         """`q` is the newest joint angles, if they are newer than the features'."""
@@ -43,6 +48,8 @@ class Policy:
         action, seated = self._actor(inputs)
         self._ticks_seated = (self._ticks_seated + 1) * (seated > rule.probability)
         done = self._ticks_seated >= rule.ticks
+        height_m, to_seat_m = tool_pose(q, self._bundle.rig)[:, 2], -features.offset[:, 2]
+        action[self._retries.lifting(height_m, to_seat_m, commander.speed / CONTROL_RATE_HZ), 2] = 1
         increment = commander.command(action * ~done[:, None], q)
         if done.any():
             commander.release(q[done], np.flatnonzero(done))

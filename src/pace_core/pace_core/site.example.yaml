@@ -55,11 +55,12 @@ fixture_m: [0.55, 0.0, 0.05]
 # Joint angles near the work. The third sets the elbow.
 posture_rad: [0.0, 0.35, 0.0, -2.1, 0.0, 2.45, 0.785398]
 
-# The cores for everything but the arm's 1 kHz loop. The default is the upper half of them.
+# The cores for everything but the arm's 1 kHz loop. The default is the upper half of the physical cores.
+# With two machines, this is about the robot PC's.
 # cpus: [4, 5, 6, 7]
 
 # Only if the arm's drivers run on a second machine. Without this, nothing listens beyond loopback.
-# Anything on the network between the two can move the arm, so make it a cable of its own.
+# Launch with robot_pc:=true there. Anything on the network between the two can move the arm, so make it a cable of its own.
 # network:
 #   main_pc:
 #   robot_pc:

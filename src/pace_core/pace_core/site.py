@@ -75,7 +75,8 @@ class ForceSensor(Description):
 
 class SiteCamera(Description):
     serial: Serial | None = None
-    exposure_us: PositiveInt = 10000
+    exposure_us: int = Field(10000, gt=0, le=33000)
+    """A longer one would slow the 30 Hz stream."""
     gain: PositiveInt = 64
     mount: Mount | None = None
     intrinsics: Intrinsics = Intrinsics(width=640, height=480, fx=440, fy=440, cx=319.5, cy=239.5)
@@ -151,7 +152,9 @@ class Site(Description):
         masses = np.array([self.payload.mass_kg, sensor.mass_kg, -desk.mass_kg])
         centres = [self._in_flange(self.payload.centre_m), self._in_flange(sensor.mount.position_m) / 2, desk.centre_m]
         if masses.sum() <= 0:
-            raise PaceError("payload.mass_kg must include the hand: with the sensor it is less than Desk's end effector")
+            raise PaceError(
+                "payload.mass_kg must include the hand: with the sensor it is less than Desk's end effector"
+            )
         return Load(mass_kg=masses.sum(), centre_m=tuple(masses @ np.array(centres) / masses.sum()))
 
     def lower(self, limits: Limits) -> Limits:

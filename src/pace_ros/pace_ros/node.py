@@ -87,7 +87,7 @@ class PaceNode(Node):
         return self.site.adapt(bundle)
 
     def refuse_real_robot(self) -> None:
-        """For a simulated launch, before it sends anything: its readings, goals and targets could all move a real arm."""
+        """Call before a simulation sends anything: its readings, goals and targets could all move a real arm."""
         time.sleep(max(self._made_at + DISCOVERY_S - time.monotonic(), 0))
         if sign_of_real_robot(self):
             time.sleep(DISCOVERY_S)  # Our own bridge's publishers are seen a moment before its name is.

@@ -11,6 +11,7 @@ from pathlib import Path
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
 
+from pace_bringup.cores import split_cpus
 from pace_bringup.network import site_environment
 from pace_core.bundle import Bundle, find_bundle
 from pace_core.errors import PaceError
@@ -58,6 +59,9 @@ class Console(PaceNode):
 @contextlib.contextmanager
 def console(site_file: Path | None) -> Iterator[Console]:
     path = site_path(site_file)
-    os.environ.update(site_environment(load_site(path)))
+    site = load_site(path)
+    os.environ.update(site_environment(site))
+    if not site.network:  # This machine runs the arm's 1 kHz loop too.
+        os.sched_setaffinity(0, split_cpus(site.cpus)[1])
     with running(lambda: Console(path)) as node:
         yield node

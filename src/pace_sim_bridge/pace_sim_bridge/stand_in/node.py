@@ -28,6 +28,8 @@ class StandIn(PaceNode):
         super().__init__("stand_in_robot", **options)
         if self.site is None:
             raise PaceError("the stand-in robot needs the parameter `site`")
+        if self.site.network:
+            raise PaceError("rehearse with a site file that has no `network`: the tools would reach the robot PC too")
         task, rig = self.find_bundle().task, self.site.rig
         left, right = (
             camera.model_copy(update={"intrinsics": real.intrinsics})
