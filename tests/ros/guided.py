@@ -28,6 +28,8 @@ def board_in_view(cell):
     board, layers = Board(simulator.rig), {}
 
     def with_board(side, message):
+        if not cell.robot.is_active(topics.GUIDING_CONTROLLER):  # Until then the hand is down at the fixture.
+            return message
         eyes_m, rotations = (each[0] for each in simulator.camera_frames([0], simulator.configurations(seen=True)))
         camera, place = simulator.rig.cameras[side], np.r_[eyes_m[side], rotations[side].ravel()]
         if side not in layers or np.abs(layers[side][0] - place).max() > 2e-5:

@@ -119,7 +119,8 @@ def scatter_m(captures: Sequence[Capture], rig: Rig, mounts: Sequence[Mount]) ->
 
     The print's scale is whatever fits best. None if no corner was seen twice.
     """
-    ids, rows = [], []
+    ids: list[int] = []
+    rows = []
     for capture, tool_m, tool_rotation in zip(captures, *tool_frames(captures, rig), strict=True):
         for sighting, mount in zip(capture.sightings, mounts, strict=True):
             if sighting:

@@ -112,4 +112,4 @@ def _vouch_for_cameras(captures: Sequence[Capture], rig: Rig, fit: HandEye) -> t
 
 def _rounded(values: ArrayLike, digits: int = 6) -> Any:
     """As plain Python numbers."""
-    return np.round(values, digits).tolist()
+    return np.asarray(values).round(digits).tolist()
