@@ -48,13 +48,17 @@ class Arm:
         if hasattr(msg.FrankaRobotState, "STAND_IN") and not node.spin_until(lambda: is_stand_in(node), 5.0):
             raise PaceError("the ROS wheels cannot talk to a real arm: source ROS 2 Jazzy and franka_ros2 first")
 
+    def active(self) -> set[str]:
+        """The controllers that are running."""
+        return {name for name, state in self._states().items() if state == "active"}
+
     def report_state(self) -> None:
         """Have joints and robot state published."""
         self._activate(topics.STATE_BROADCASTERS)
 
     def idle(self) -> None:
         """With no controller, the arm holds itself rigidly."""
-        self._switch(off=[name for name in (*_MOVERS, topics.POSE_BROADCASTER) if self._is(name, "active")])
+        self._switch(off=sorted(self.active() & {*_MOVERS, topics.POSE_BROADCASTER}))
 
     def watch(self) -> None:
         """Idle, and publish the controller's idea of the pose."""
@@ -119,11 +123,12 @@ class Arm:
             )
 
     def _activate(self, names: Iterable[str]) -> None:
-        waiting = [name for name in names if not self._is(name, "active")]
+        states = self._states()
+        waiting = [name for name in names if states.get(name) != "active"]
         for name in waiting:
-            if name not in self._states():
+            if name not in states:
                 self._manage(manager.LoadController, "load_controller", name=name)
-            if self._is(name, "unconfigured"):
+            if states.get(name, "unconfigured") == "unconfigured":
                 self._manage(manager.ConfigureController, "configure_controller", name=name)
         self._switch(on=waiting)
 
@@ -137,9 +142,6 @@ class Arm:
                 strictness=manager.SwitchController.Request.STRICT,
                 timeout=Duration(sec=5),
             )
-
-    def _is(self, name: str, state: str) -> bool:
-        return self._states().get(name) == state
 
     def _states(self) -> dict[str, str]:
         listed = self._caller.call(manager.ListControllers, f"{topics.MANAGER}/list_controllers").controller

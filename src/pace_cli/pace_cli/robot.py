@@ -65,6 +65,7 @@ def _write_site(path: Path) -> dict[str, object]:
 
 
 def _take_step(operator: "Operator", arguments: Arguments) -> dict[str, object]:
+    from pace_bringup.operator.floating import floating
     from pace_bringup.operator.steps import Result, stopped
     from pace_bringup.operator.trials import run_trials
 
@@ -73,7 +74,7 @@ def _take_step(operator: "Operator", arguments: Arguments) -> dict[str, object]:
             warnings = operator.teach("nest" if arguments.nest else "seat")
             return {"file": str(operator.taught.path), "warnings": warnings}
         case "guide":
-            with operator.floating():
+            with floating(operator.console):
                 operator.console.ask("Move the arm, and press Enter for it to hold again")
         case "grasp":
             operator.grasp()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from pace_core.description import Description, first_problem
 from pace_core.errors import PaceError
@@ -74,7 +74,7 @@ def _without_empty_keys(value: Any, budget: Any) -> Any:
 def _set(tree: dict[str, Any], keys: list[str], value: Any) -> None:
     for key in keys[:-1]:
         if tree.get(key) is None:
-            tree[key] = {}
+            _put(tree, key, {})
         tree = tree[key]
     if isinstance(value, Mapping):
         for key, each in value.items():
@@ -83,7 +83,15 @@ def _set(tree: dict[str, Any], keys: list[str], value: Any) -> None:
     if isinstance(value, list | tuple):
         value = CommentedSeq(value)
         value.fa.set_flow_style()
-    tree[keys[-1]] = value
+    _put(tree, keys[-1], value)
+
+
+def _put(tree: dict[str, Any], key: str, value: Any) -> None:
+    if isinstance(tree, CommentedMap) and key not in tree:
+        # The comment that heads the next section is stored with the last key, so that key must stay last.
+        tree.insert(max(len(tree) - 1, 0), key, value)
+    else:
+        tree[key] = value
 
 
 def _explain(kind: type[BaseModel], error: ValidationError) -> str:

@@ -21,6 +21,13 @@ from pace_ros.calls import Caller
 from pace_ros.node import POLL_S, PaceNode, running
 
 
+class DryRun(PaceError):
+    """Nothing is wrong with the cell, but its arm may not move."""
+
+    def __init__(self) -> None:
+        super().__init__("the graph is in a dry run, in which the arm stays idle: launch it without dry_run:=true")
+
+
 class Console(PaceNode):
     def __init__(self, site_file: Path) -> None:
         super().__init__(f"pace_operator_{os.getpid()}", parameter_overrides=[Parameter("site", value=str(site_file))])

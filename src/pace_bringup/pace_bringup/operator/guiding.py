@@ -1,19 +1,18 @@
-"""Taking poses while the operator guides the arm by hand, with or without a policy node in the graph."""
+"""Taking poses while the operator guides the arm by hand."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pace_bringup.operator.calibration.board import Sighting, find_board
 from pace_bringup.operator.calibration.poses import Capture, Request, tool_frames
 from pace_bringup.operator.console import Console
+from pace_bringup.operator.floating import floating
 from pace_bringup.operator.senses import Senses
 from pace_core.errors import PaceError
 from pace_core.frames import Array
 from pace_core.kinematics import frame_error, tool_frame
 from pace_core.rig import CAMERA_NAMES, Intrinsics, Rig
-from pace_ros import topics
 from pace_ros.images import UnusableImage
 
 _SETTLE_S, _STILL_S = 0.1, 0.3
@@ -23,10 +22,6 @@ _DISTORTION_SIZES = {"plumb_bob": (4, 5), "rational_polynomial": (8,)}
 _BRIEFING = """\
 Fix the board flat on the table under the hand, and empty the gripper. Guide the arm by its grip above the force sensor,
 and touch nothing below it. Directions are as seen from behind the robot's base, and rough poses will do."""
-
-
-class DryRun(PaceError):
-    """Nothing is wrong with the cell, but its arm may not float."""
 
 
 class Refused(Exception):
@@ -45,7 +40,7 @@ def take_poses(
     assert console.site is not None
     rig = console.site.rig
     _watch_all(senses)  # Before the arm floats for nothing.
-    with _floating(console):
+    with floating(console, _BRIEFING):
         while True:
             if len(captures) < len(plan):
                 request = f"Pose {len(captures) + 1} of {len(plan)}: {plan[len(captures)]}."
@@ -70,37 +65,6 @@ def take_poses(
                 if len(captures) == len(plan) and not lack():
                     break
         console.ask("Bring the hand upright and clear of everything, and press Enter for it to hold")
-
-
-@contextlib.contextmanager
-def _floating(console: Console) -> Iterator[None]:
-    """However the block ends, the arm is then as it was found: under its impedance controller, or idle."""
-    from pace_bringup.arm import Arm, manager  # Here, so that a missing driver package is reported as one line.
-
-    assert console.site is not None
-    arm = Arm(console, console.site)
-    listed = console.caller.call(manager.ListControllers, f"{topics.MANAGER}/list_controllers").controller
-    active, bundle = {each.name for each in listed if each.state == "active"}, None
-    # The pose broadcaster gives away a policy node that has not been discovered yet.
-    if active & {topics.POSE_BROADCASTER, topics.IMPEDANCE_CONTROLLER} or sees_policy(console):
-        bundle, dry_run = console.launched()
-        if dry_run:
-            raise DryRun("the graph is in a dry run, in which the arm may not float: launch it with policy:=false")
-    console.say(_BRIEFING)
-    console.ask("Take hold of the arm: it will float, and sink or rise if the site's payload is wrong. Press Enter")
-    try:
-        arm.guide()
-        yield
-    finally:
-        with console.uninterrupted():
-            if bundle and topics.IMPEDANCE_CONTROLLER in active:
-                arm.hold(bundle)
-            else:
-                arm.idle()
-
-
-def sees_policy(console: Console) -> bool:
-    return topics.POLICY_NODE in console.get_node_names()
 
 
 def _watch_all(senses: Senses) -> None:

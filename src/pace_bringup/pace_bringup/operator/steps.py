@@ -1,21 +1,20 @@
 """The operator's steps with a running robot. Poses are the tool's, as `pace_core.frames` defines them."""
 
-import contextlib
 import functools
-from collections.abc import Iterator
 
 import numpy as np
 from std_srvs.srv import Trigger
 
 from pace_bringup.arm import Arm
-from pace_bringup.operator.console import Console
+from pace_bringup.operator.console import Console, DryRun
+from pace_bringup.operator.floating import floating
 from pace_bringup.operator.taught import Place, TaughtPoses
 from pace_core.errors import PaceError
 from pace_core.frames import POSITION, TILT, YAW, Array, pose_to_matrix, wrap
 from pace_core.jobs import MOVE_SPEED_M_S
 from pace_core.kinematics import tool_pose
 from pace_core.site import FIXTURE_TOLERANCE_M
-from pace_core.start import START_HEIGHTS_M, START_REACH_M, START_TURN_RAD
+from pace_core.start import START_ABOVE_M, START_ASIDE_M, START_TURN_RAD
 from pace_msgs.action import Assemble, Move
 from pace_ros import topics
 from pace_ros.geometry import pose_message
@@ -64,21 +63,9 @@ class Operator:
             raise PaceError(f"no seat has been taught for {self.bundle.task.name}: run `pace robot teach` first")
         return seat
 
-    @contextlib.contextmanager
-    def floating(self) -> Iterator[None]:
-        """However the block ends, the arm then holds its pose again."""
-        arm = self._arm
-        self.console.ask("Take hold of the hand: the arm will float. Press Enter")
-        try:
-            arm.guide()
-            yield
-        finally:
-            with self.console.uninterrupted():
-                arm.hold(self.bundle)
-
     def teach(self, place: Place) -> list[str]:
         """Store a pose, and return warnings about it."""
-        with self.floating():
+        with floating(self.console):
             self.console.ask(f"Guide the held part home into the {place}, ease off, and press Enter")
             pose = self.pose()
         self.taught.put(place, pose)
@@ -114,7 +101,8 @@ class Operator:
     def start(self, rng: np.random.Generator) -> Array:
         """Go to a start drawn as the evaluation protocol draws it."""
         task, goal = self.bundle.task, self.seat()
-        goal[POSITION] += np.r_[rng.uniform(-1, 1, 2) * START_REACH_M, task.travel_m + rng.uniform(*START_HEIGHTS_M)]
+        rise_m = task.travel_m + task.start_lift_m + rng.uniform(*START_ABOVE_M)
+        goal[POSITION] += np.r_[rng.uniform(-1, 1, 2) * START_ASIDE_M, rise_m]
         fit_rad = wrap(goal[YAW], task.yaw_period_rad) if task.yaw_symmetry else 0.0
         goal[TILT], goal[YAW] = 0, fit_rad + rng.uniform(-1, 1) * START_TURN_RAD
         self._travel(goal)
@@ -122,8 +110,8 @@ class Operator:
 
     def retract(self) -> None:
         """Straight up, until the part is clear of the mouth."""
-        seat = self.taught.get("seat")
-        self._rise((self.pose() if seat is None else seat)[2] + self.bundle.task.travel_m + _CLEAR_M)
+        seat, task = self.taught.get("seat"), self.bundle.task
+        self._rise((self.pose() if seat is None else seat)[2] + task.travel_m + task.start_lift_m + _CLEAR_M)
 
     def assemble(self) -> Assemble.Result:
         return self.console.caller.act(Assemble, topics.ASSEMBLE, Assemble.Goal())[1]
@@ -142,7 +130,7 @@ class Operator:
         """Up out of anything first, and down only once over the goal."""
         if self.taught.get("seat") is not None:
             self.retract()
-        if np.linalg.norm((goal - self.pose())[:2]) > 3 * START_REACH_M:
+        if np.linalg.norm((goal - self.pose())[:2]) > 3 * START_ASIDE_M:
             self._rise(goal[2])
             self._go(_at_height(goal, max(goal[2], self.pose()[2])))
         self._go(goal)
@@ -158,7 +146,7 @@ class Operator:
 
     def _refuse_dry_run(self) -> None:
         if self._dry_run:
-            raise PaceError("the graph is in a dry run, which moves nothing: launch it without dry_run:=true")
+            raise DryRun
 
 
 def stopped(result: Assemble.Result | Move.Result) -> PaceError:

@@ -8,13 +8,14 @@ from typing import Any
 from pace_bringup.drivers import driver_nodes
 from pace_bringup.network import site_environment
 from pace_bringup.operator.calibration.poses import QUICK_PLAN, Capture, gravity_shortfall
-from pace_bringup.operator.console import Console
+from pace_bringup.operator.console import Console, DryRun
 from pace_bringup.operator.doctor import motion
 from pace_bringup.operator.doctor.checks import Check, attempted
 from pace_bringup.operator.doctor.computer import KERNEL, SUCCESS_RATE, kernel_check, success_rate_check
 from pace_bringup.operator.doctor.inputs import JOINTS, image_name, input_checks
 from pace_bringup.operator.doctor.views import save_views
-from pace_bringup.operator.guiding import DryRun, sees_policy, take_poses
+from pace_bringup.operator.floating import sees_policy
+from pace_bringup.operator.guiding import take_poses
 from pace_bringup.operator.senses import Senses, Tap
 from pace_core.bundle import Bundle, load_bundle
 from pace_core.errors import PaceError
