@@ -37,6 +37,8 @@ class Task(Description):
     """How many yaws in a full turn fit; 0 for a round part, which fits at any."""
     fixed_yaw_range_rad: PositiveFloat = math.pi
     """The fixed part stands within plus or minus this yaw."""
+    play_m: NonNegativeFloat = 0.0
+    """How far a seated part can lie to one side. That much does not count as distance from the seat."""
     start_lift_m: NonNegativeFloat = 0.0
     """Added to the height of every start, to clear what stands beside the mouth."""
     force_limit_n: PositiveFloat | None = None

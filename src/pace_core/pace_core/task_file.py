@@ -44,6 +44,7 @@ fixed_yaw_range_deg: {yaw_range_deg:g}    # Either way; the wrist's range limits
 
 # Measured from the parts.
 travel_m: {travel_m:g}    # From the mouth down to the seat.
+play_m: {play_m:g}    # How far the seated part can lie to one side.
 start_lift_m: {start_lift_m:g}    # Starts are this much higher, to clear what stands beside the mouth.
 yaw_symmetry: {yaw_symmetry}    # How many yaws in a turn fit; 0 if all do.
 """
@@ -83,6 +84,7 @@ class TaskFile(Description):
     on_plate: bool
     fixed_yaw_range_deg: float = Field(gt=0, le=180)
     travel_m: float = Field(gt=0, le=MOST_TRAVEL_M)
+    play_m: float = Field(ge=0, le=0.005)
     start_lift_m: float = Field(ge=0, le=MOST_TRAVEL_M)
     yaw_symmetry: int = Field(ge=0, le=360)
 

@@ -1,16 +1,16 @@
 """What only a simulator knows. It scores episodes and teaches; no deployed code can import it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pace_core.frames import YAW, Array, pose_from_matrix, rotate, turn, wrap
 from pace_core.kinematics import tool_frame
+from pace_core.results import SEATED_WITHIN_M
 from pace_core.rig import Rig
 from pace_core.task import Task
 
-SEATED_WITHIN_M = 0.001
 _ENGAGED_DEPTH_M = 0.001
 _ENGAGED_RADIUS_M = 0.003
 
@@ -26,10 +26,13 @@ class Fit:
     yaw_error_rad: Array
     """The shortest turn to a yaw that fits."""
     engaged: Array
+    play_m: Array = field(default_factory=lambda: np.zeros(1), kw_only=True)
+    """How far a seated part can lie to one side."""
 
     @property
     def distance_m(self) -> Array:
-        return np.linalg.norm(self.offset_m, axis=-1)
+        """To the nearest seated place."""
+        return np.hypot(np.maximum(np.hypot(*self.offset_m[:, :2].T) - self.play_m, 0), self.offset_m[:, 2])
 
     @property
     def seated(self) -> Array:
@@ -59,4 +62,4 @@ def measure_fit(task: Task, rig: Rig, configuration: Array, grasp: Array, seat: 
     held_yaw = yaw - 2 * np.arctan2(configuration[:, 12], configuration[:, 13])  # The tool's z points down.
     yaw_error = wrap(seat[:, YAW] - held_yaw, task.yaw_period_rad) if task.yaw_symmetry else np.zeros(len(yaw))
     engaged = (-offset[:, 2] < task.travel_m - _ENGAGED_DEPTH_M) & (np.hypot(*offset[:, :2].T) < _ENGAGED_RADIUS_M)
-    return Fit(tip, offset, yaw_error, engaged)
+    return Fit(tip, offset, yaw_error, engaged, play_m=np.full(len(yaw), task.play_m))

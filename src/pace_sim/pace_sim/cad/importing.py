@@ -19,6 +19,7 @@ from pace_sim.cad.fit import Fit, find_fit
 from pace_sim.cad.folders import new_output
 from pace_sim.cad.grasp import Grasp, find_grasp, start_height_m
 from pace_sim.cad.pair import Pair
+from pace_sim.cad.passage import levels_of, play_m
 from pace_sim.cad.pieces import Cutter
 from pace_sim.cad.preview import draw_preview
 from pace_sim.cad.reading import read_drawing
@@ -119,6 +120,7 @@ def _task(name: str, seat: Seat, fit: Fit, grasp: Grasp) -> Task:
         grip_width_m=grasp.width_m,
         view_width_m=_VIEW_WIDTHS_MM[-1] * MM,
         yaw_symmetry=fit.yaw_symmetry,
+        play_m=round(play_m(levels_of(seat.pair)), 5),
         start_lift_m=round(max(clear_m + 0.3 * MM - travel - START_ABOVE_M[0], 0), 4),
     )
     by_feel = task.yaw_symmetry > 0 and not task.yaw_is_seen

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+import shapely.affinity
 from shapely import Geometry
 
 from pace_core.frames import Array
@@ -122,6 +123,20 @@ def yaw_symmetry(levels: list[Level]) -> int:
     if all(fits(yaw_rad / (2 * np.pi)) for yaw_rad in _SOME_YAWS_RAD):
         return 0
     return next((count for count in range(_MOST_SYMMETRY, 1, -1) if is_symmetry(count)), 1)
+
+
+def play_m(levels: list[Level]) -> float:
+    """The farthest that the held part can slide sideways, up to `NEAR_M`."""
+
+    def is_free(shift_m: Array) -> bool:
+        return not any(each.fixed.intersects(shapely.affinity.translate(each.held, *shift_m)) for each in levels)
+
+    shapely.prepare([each.fixed for each in levels])
+    farthest_m, step_m = 0.0, 0.02 * MM
+    for angle in np.arange(24) * np.pi / 12:
+        while farthest_m < NEAR_M and is_free((farthest_m + step_m) * np.array([np.cos(angle), np.sin(angle)])):
+            farthest_m += step_m
+    return farthest_m
 
 
 def worst_gap_m(held: Geometry, fixed: Geometry, *, any_yaw: bool) -> float:
