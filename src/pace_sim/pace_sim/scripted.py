@@ -5,17 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from pace_core.errors import PaceError
-from pace_core.frames import Array
+from pace_core.frames import YAW, Array, turn
 from pace_core.kinematics import tool_pose
-from pace_core.rig import CONTROL_RATE_HZ, Rig
+from pace_core.rig import Rig
 from pace_core.task import Task
+from pace_sim.engine import PHYSICS_RATE_HZ
 from pace_sim.episode import GRASP_ERROR_M, Episode, Stream, draw_episode, episode_rng
 from pace_sim.reward import HOME_M
 from pace_sim.simulator import make_simulator
 
 TRIES = 4
-_STEP_M, _PUSH_N = 0.02 / CONTROL_RATE_HZ, 8.0
-_ABOVE_M = 0.002
+_PHYSICS_STEPS = 10
+_STEP_M, _PUSH_N = 0.008 * _PHYSICS_STEPS / PHYSICS_RATE_HZ, 8.0
+_CENTRING_GAIN = 0.08
+# The arm swings aside as it starts to sink, so it gets a run-up in which to settle.
+_ABOVE_M, _BEYOND_M = 0.012, 0.01
 
 
 def aligned_episode(task: Task, rig: Rig, index: int = 0) -> Episode:
@@ -42,11 +46,12 @@ def scripted_gaps_m(task: Task, rig: Rig, backend: str = "mujoco", device: str =
     try:
         simulator.reset(np.arange(TRIES), [aligned_episode(task, rig, index) for index in range(TRIES)])
         target = tool_pose(simulator.configurations()[:, :7], rig)
-        for _ in range(round((task.travel_m + _ABOVE_M) / _STEP_M) + CONTROL_RATE_HZ):
-            pose = tool_pose(simulator.configurations()[:, :7], rig)
+        for _ in range(round((task.travel_m + _ABOVE_M + _BEYOND_M) / _STEP_M)):
+            pose, fit = tool_pose(simulator.configurations()[:, :7], rig), simulator.fit()
+            target[:, :2] += _CENTRING_GAIN * turn(fit.offset_m[:, :2], pose[:, YAW])
             target[:, 2] = np.maximum(target[:, 2] - _STEP_M, pose[:, 2] - _PUSH_N / rig.gains.stiffness[2])
             simulator.command(target)
-            simulator.advance()
+            simulator.advance(_PHYSICS_STEPS)
         return simulator.truth().distance_m
     finally:
         simulator.close()

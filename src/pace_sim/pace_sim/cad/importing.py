@@ -152,8 +152,8 @@ def _assembly(seat: Seat, fit: Fit) -> tuple[Assembly, float]:
     fixed = Cutter(pair.fixed_shadows, pair.held_shadows, fit.yaw_symmetry, fit.clearance_m, tolerance_m)
     # Even with its tip on the table, the held part touches nothing above this.
     reach_m = bounds(pair.fixed)[1, 2] - seat.table_m + 8 * MM
-    held_hulls, fixed_hulls = held.pieces(above_m=-reach_m), fixed.pieces()
-    error_m = max(held.error_m(held_hulls), fixed.error_m(fixed_hulls))
+    (held_hulls, held_error_m), (fixed_hulls, fixed_error_m) = held.pieces(above_m=-reach_m), fixed.pieces()
+    error_m = max(held_error_m, fixed_error_m)
     if error_m > max(fit.clearance_m / 4, _LEAST_TOLERANCE_M):
         raise PaceError(
             f"the collision shapes are {error_m / MM:.3f} mm off the mating surfaces, too much for a clearance of "

@@ -19,7 +19,8 @@ from pace_sim.cad.shadows import STEP_M, Shadows
 from pace_sim.cad.solids import MM, bounds, mesh_of, trimesh_of
 
 MOST_PIECES = 600
-_AIM, _SIMPLIFY = 0.75, 0.12  # Shares of the tolerance.
+_AIM, _CHECK, _SIMPLIFY = 0.8, 0.9, 0.1  # Shares of the tolerance.
+_CHECK_SPACINGS_M = np.array([0.12, 0.11, 0.1, 0.09, 0.08]) * MM
 _MATING_M, _SEARCH_M, _ANYWHERE_M = 0.5 * MM, 5 * MM, 60 * MM
 _SEARCH_ERROR_M, _ANYWHERE_ERROR_M = 0.25 * MM, 1.5 * MM
 _EDGES_TRIED, _RAYS_SCORED = 7, 500
@@ -79,14 +80,29 @@ class Cutter:
         )
         self._rng = np.random.default_rng(0)
 
-    def pieces(self, above_m: float = -np.inf) -> list[Hull]:
-        """Of what lies above `above_m`."""
+    def pieces(self, above_m: float = -np.inf) -> tuple[list[Hull], float]:
+        """Of what lies above `above_m`, and their largest error on the mating surfaces."""
         solid = self._own.solid.simplify(_SIMPLIFY * self._tolerance_m)
         solid = solid.trim_by_plane((0, 0, 1), max(above_m, bounds(solid)[0, 2] - MM))
-        pending, done = [(cell, self._fence) for cell in solid.decompose()], []
+        hulls = self._joined(self._cut(solid))
+        # A thin ridge can slip between rays. Pieces are cut again until a fresh, closer set of rays finds none.
+        for spacing_m in _CHECK_SPACINGS_M[:-1]:
+            check = rays(self._own, self._mating, _CHECK * self._tolerance_m, spacing_m)
+            if not (proud := [each for each in hulls if each.meets(check)]):
+                break
+            self._fence = np.r_[self._fence, rays(self._own, self._mating, _AIM * self._tolerance_m, spacing_m)]
+            again = [each for hull in proud for each in self._cut(solid ^ Manifold.hull_points(hull.corners))]
+            hulls = [each for each in hulls if not any(each is other for other in proud)] + self._joined(again)
+        else:
+            spacing_m = _CHECK_SPACINGS_M[-1]
+        return hulls, self._error_m(hulls, spacing_m)
+
+    def _cut(self, solid: Manifold) -> list[Hull]:
+        pending = [(cell, self._fence) for cell in solid.decompose()]
+        done: list[Hull] = []
         for _ in range(2 * MOST_PIECES):
             if not pending:
-                return self._joined(done)
+                return done
             cell, fence = pending.pop()
             if hull := Hull.of(mesh_of(cell).vertices):
                 fence, weights = hull.crossings(fence)
@@ -99,11 +115,11 @@ class Cutter:
             "remove threads, knurls and lettering from the surfaces that mate"
         )
 
-    def error_m(self, pieces: list[Hull]) -> float:
+    def _error_m(self, pieces: list[Hull], spacing_m: float) -> float:
         """How far the pieces stand out from the mating surfaces, or fall short of them, by rays not used in cutting."""
         low_m, high_m = 0.0, 2 * self._tolerance_m
         for _ in range(6):
-            fence = rays(self._own, self._mating, middle_m := (low_m + high_m) / 2, 0.11 * MM)
+            fence = rays(self._own, self._mating, middle_m := (low_m + high_m) / 2, spacing_m)
             low_m, high_m = (middle_m, high_m) if any(each.meets(fence) for each in pieces) else (low_m, middle_m)
         points = surface_points(self._own, self._mating, 0.3 * MM, least_rise=-0.1)
         outside = [(points @ each.planes[:, :3].T + each.planes[:, 3]).max(axis=1) for each in pieces]
