@@ -15,7 +15,7 @@ from pace_ros.node import PaceNode, run_node
 BATCH_S = 0.05
 FILE_S = 1.5
 """A crash loses the file that is being written."""
-# `ros2 launch` signals every node at once, and like `pace up` allows 5 s before it signals again.
+# A launcher that is killed takes every node with it at once. One that stops them in order allows each 5 s.
 EPISODE_END_WAIT_S = 2.5
 LINGER_S = 0.5
 
