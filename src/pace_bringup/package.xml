@@ -19,7 +19,10 @@
   <exec_depend>pace_msgs</exec_depend>
   <exec_depend>pace_policy_node</exec_depend>
   <exec_depend>pace_ros</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
