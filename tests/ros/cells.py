@@ -173,6 +173,8 @@ class Rehearsal(Cell):
                 prompt, heard = said[heard:], len(said)
                 os.write(process.stdin.fileno(), f"{answer(prompt) or ''}\n".encode())
             each_tick(process)
+            if not ended and f"pace_operator_{process.pid}" not in self.node.get_node_names():
+                self.node.spin_until(lambda: False, 0.3)  # Leaves the cores to a command that is starting.
             return ended
 
         with process:

@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import pytest
 
+from cells import PUSH_N
 from guided import calibrate, doctor
 from pace_cli.robot import Arguments, run
 from pace_core.errors import PaceError
@@ -86,7 +87,7 @@ def test_from_calibration_to_a_table_of_trials_with_mishaps_on_the_way(rehearse)
     watcher.on_contact = lambda process: process.send_signal(signal.SIGINT)
     trials(3, status=130)
     cell.tick(8)
-    assert watcher.outcomes[-1] == "cancelled" and cell.lead_m() < 0.003
+    assert watcher.outcomes[-1] == "cancelled" and cell.force_n() < PUSH_N
 
     results = trials(3)
     assert results.items() >= {"episodes": 3, "successes": 2, "not_counted": 2, "overruled": 0}.items()
