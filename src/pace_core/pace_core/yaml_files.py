@@ -1,6 +1,7 @@
 """The files that people type: reading one into a `Description`, and changing values in one without losing the rest."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -17,6 +18,7 @@ Kind = TypeVar("Kind", bound=Description)
 MAX_BYTES = 64_000
 MAX_VALUES = 10_000
 """With every alias expanded."""
+_INDENT = re.compile(rb"^[ \t]+", re.MULTILINE)
 _EMPTY = ("", "~", "null", "Null", "NULL")
 
 
@@ -50,7 +52,9 @@ def _load(yaml: YAML, path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise PaceError(f"{path} is over {MAX_BYTES // 1000} kB, which no settings file needs")
-        tree = yaml.load(content)
+        # YAML allows neither tabs nor the no-break spaces of text that was pasted from a web page.
+        spaced = content.replace("\u00a0".encode(), b" ")
+        tree = yaml.load(_INDENT.sub(lambda indent: indent[0].expandtabs(2), spaced))
     except OSError as error:
         raise PaceError(f"cannot read {path}: {error.strerror}") from error
     except RecursionError:

@@ -15,6 +15,7 @@ from shapely import Geometry
 from pace_core.frames import Array
 from pace_sim.cad.shadows import STEP_M, Shadows
 from pace_sim.cad.solids import MM, disc, polygons, reach, trimesh_of, turned
+from pace_sim.meshes import ring
 
 _LIFT = 0.4  # Of the distance. With it, a ray is 0.4 to 1.08 distances from a surface of any slope.
 _MOST_FLAT_RAYS = 6000
@@ -60,8 +61,8 @@ def rays(own: Shadows, zone: Zone, distance_m: float, spacing_m: float, *, bridg
     for height_m, shape in zip(own.heights_m, own.shapes, strict=True):
         # One ray serves for all the heights above its foot.
         if shape.area and (here := (id(shape), id(region := zone.at(height_m)))) != below:
-            ring = swollen[id(shape)].boundary.simplify(distance_m / 50)
-            points = shapely.get_coordinates(ring.segmentize(spacing_m))
+            edge = swollen[id(shape)].boundary.simplify(distance_m / 50)
+            points = shapely.get_coordinates(edge.segmentize(spacing_m))
             points = points[shapely.contains_xy(region, *points.T)]
             feet.append(np.c_[points, np.full(len(points), height_m + _LIFT * distance_m)])
             below = here
@@ -70,7 +71,10 @@ def rays(own: Shadows, zone: Zone, distance_m: float, spacing_m: float, *, bridg
     lifted = flat + np.array([0, 0, distance_m])
     walls = np.array([swollen.get(id(own.above(z))) for z in lifted[:, 2]], object)
     shapely.prepare(walls)
-    feet.append(lifted[~shapely.intersects_xy(walls, *lifted[:, :2].T)])
+    lifted = lifted[~shapely.intersects_xy(walls, *lifted[:, :2].T)]
+    # A step lower than the shadows' spacing has no such rays, so ask the solid itself.
+    around = (lifted[:, None] + ring(0.7 * distance_m, 0, 6)).reshape(-1, 3)
+    feet.append(lifted[~np.reshape(own.solid.winding_number(around), (-1, 6)).any(axis=1)])
     found = _lowest(np.concatenate(feet), distance_m / 8)
     return np.c_[found, np.full(len(found), distance_m)]
 

@@ -102,6 +102,8 @@ def _measure(pair: Pair) -> Fit:
         worst_gap_m(each.held, each.fixed, any_yaw=not symmetry) for each in levels if each.gap_m < close_m
     )
     clearance_m = worst_gap_m(guide.pin, guide.wall, any_yaw=not symmetry) if guide else tightest_m
+    if clearance_m > 2 * tightest_m + 0.1 * MM:  # Something else does the guiding.
+        clearance_m = tightest_m
     return Fit(pair, clearance_m, min(tightest_m, clearance_m), symmetry, bool(guide and guide.hole_in_held))
 
 

@@ -54,7 +54,7 @@ def import_parts(order: Order, folder: Path) -> dict[str, object]:
     """The folder appears only if a scripted insertion seats the part."""
     notes: list[str] = []
     with new_output(folder) as scratch:
-        pair, unit = _read_pair(order)
+        pair, unit = read_pair(order)
         fit = find_fit(pair, order.clearance_m, notes)
         seat = find_seat(fit.pair, notes)
         grasp = find_grasp(seat, fit)
@@ -82,7 +82,7 @@ def import_parts(order: Order, folder: Path) -> dict[str, object]:
     }
 
 
-def _read_pair(order: Order) -> tuple[Pair, str]:
+def read_pair(order: Order) -> tuple[Pair, str]:
     """In metres, with the held part's end at the origin."""
     drawings = read_drawing(order.held), read_drawing(order.fixed)
     units = find_units(*drawings, order.units)
@@ -124,16 +124,21 @@ def _task(name: str, seat: Seat, fit: Fit, grasp: Grasp) -> Task:
         start_lift_m=round(max(clear_m + 0.3 * MM - travel - START_ABOVE_M[0], 0), 4),
     )
     by_feel = task.yaw_symmetry > 0 and not task.yaw_is_seen
-    # The wrist must reach a yaw that fits, from 45 degrees to either side of it.
-    yaw_range_deg = 15 if by_feel else 60 if task.yaw_symmetry in (1, 2) else 180
     return task.model_copy(
         update={
             "time_limit_s": 20 if by_feel or travel + task.start_lift_m > 30 * MM else 10,
             "view_width_m": next(width * MM for width in _VIEW_WIDTHS_MM if _is_in_view(task, (width + 4) * MM)),
-            "fixed_yaw_range_rad": math.radians(yaw_range_deg),
+            "fixed_yaw_range_rad": math.radians(yaw_range_deg(task)),
             "on_plate": task.yaw_is_seen,
         }
     )
+
+
+def yaw_range_deg(task: Task) -> float:
+    """The wrist must reach a yaw that fits, and 45 degrees to either side of it."""
+    if task.yaw_symmetry and not task.yaw_is_seen:
+        return 15
+    return 60 if task.yaw_symmetry in (1, 2) else 180
 
 
 def _is_in_view(task: Task, width_m: float) -> bool:

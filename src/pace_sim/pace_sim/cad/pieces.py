@@ -19,10 +19,11 @@ from pace_sim.cad.shadows import STEP_M, Shadows
 from pace_sim.cad.solids import MM, bounds, mesh_of, trimesh_of
 
 MOST_PIECES = 600
-_AIM, _CHECK, _SIMPLIFY = 0.8, 0.9, 0.1  # Shares of the tolerance.
-_CHECK_SPACINGS_M = np.array([0.12, 0.11, 0.1, 0.09, 0.08]) * MM
+_AIM, _SECOND_AIM, _CHECK, _SIMPLIFY = 0.8, 0.6, 0.9, 0.1  # Shares of the tolerance.
+_CHECK_SPACINGS_M = np.array([0.12, 0.11, 0.1, 0.09, 0.08, 0.07]) * MM
 _MATING_M, _SEARCH_M, _ANYWHERE_M = 0.5 * MM, 5 * MM, 60 * MM
 _SEARCH_ERROR_M, _ANYWHERE_ERROR_M = 0.25 * MM, 1.5 * MM
+_DIAGONALS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _EDGES_TRIED, _RAYS_SCORED = 7, 500
 _LEVEL_BONUS, _SEAM_PENALTY = 2.0, 0.2
 
@@ -87,12 +88,14 @@ class Cutter:
         hulls = self._joined(self._cut(solid))
         # A thin ridge can slip between rays. Pieces are cut again until a fresh, closer set of rays finds none.
         for spacing_m in _CHECK_SPACINGS_M[:-1]:
-            check = rays(self._own, self._mating, _CHECK * self._tolerance_m, spacing_m)
+            check = np.concatenate(
+                [rays(self._own, self._mating, share * self._tolerance_m, spacing_m) for share in (_CHECK, 1)]
+            )
             if not (proud := [each for each in hulls if each.meets(check)]):
                 break
-            self._fence = np.r_[self._fence, rays(self._own, self._mating, _AIM * self._tolerance_m, spacing_m)]
+            self._fence = np.r_[self._fence, rays(self._own, self._mating, _SECOND_AIM * self._tolerance_m, spacing_m)]
             again = [each for hull in proud for each in self._cut(solid ^ Manifold.hull_points(hull.corners))]
-            hulls = [each for each in hulls if not any(each is other for other in proud)] + self._joined(again)
+            hulls = [each for each in hulls if not any(each is other for other in proud)] + again
         else:
             spacing_m = _CHECK_SPACINGS_M[-1]
         return hulls, self._error_m(hulls, spacing_m)
@@ -106,7 +109,7 @@ class Cutter:
             cell, fence = pending.pop()
             if hull := Hull.of(mesh_of(cell).vertices):
                 fence, weights = hull.crossings(fence)
-                if len(fence):
+                if len(fence) and np.ptp(hull.corners, axis=0).max() > self._tolerance_m:
                     pending += [(each, fence) for each in self._split(cell, hull, fence, weights)]
                 else:
                     done.append(hull)
@@ -122,6 +125,8 @@ class Cutter:
             fence = rays(self._own, self._mating, middle_m := (low_m + high_m) / 2, spacing_m)
             low_m, high_m = (middle_m, high_m) if any(each.meets(fence) for each in pieces) else (low_m, middle_m)
         points = surface_points(self._own, self._mating, 0.3 * MM, least_rise=-0.1)
+        around = (points[:, None] + self._tolerance_m / 4 * _DIAGONALS).reshape(-1, 3)
+        points = points[np.reshape(self._own.solid.winding_number(around), (-1, 8)).any(axis=1)]  # A skin needs none.
         outside = [(points @ each.planes[:, :3].T + each.planes[:, 3]).max(axis=1) for each in pieces]
         return float(max(high_m, np.min(outside, axis=0).max(initial=0)))
 

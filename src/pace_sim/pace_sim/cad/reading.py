@@ -91,7 +91,7 @@ def _closed(path: Path, mesh: Mesh) -> Manifold:
     used = mesh.vertices[np.unique(mesh.faces)]
     middle, size = (used.min(axis=0) + used.max(axis=0)) / 2, np.ptp(used, axis=0).max() or 1.0
     surface = trimesh.Trimesh((mesh.vertices - middle) / size, mesh.faces, process=False)
-    for mend in (lambda surface: None, _weld, _close_seams, _fill_holes):
+    for mend in (lambda surface: None, _weld, _close_seams, _fill_holes, _redo_tangles):
         mend(surface)
         try:
             solid = solid_of(Mesh(surface.vertices, surface.faces))
@@ -131,3 +131,12 @@ def _fill_holes(surface: trimesh.Trimesh) -> None:
     if patched.area <= (1 + _MOST_MISSING_SHARE) * surface.area:
         trimesh.repair.fix_winding(patched)
         surface.faces = patched.faces
+
+
+def _redo_tangles(surface: trimesh.Trimesh) -> None:
+    """Cut out the faces around edges that more than two share, and fill the holes that this leaves."""
+    for _ in range(3):
+        uses = np.bincount(surface.edges_unique_inverse)[surface.faces_unique_edges]
+        if (uses > 2).any() and surface.area_faces[(uses > 2).any(axis=1)].sum() < _MOST_MISSING_SHARE * surface.area:
+            surface.update_faces((uses <= 2).all(axis=1))
+            _fill_holes(surface)

@@ -5,11 +5,12 @@ import shapely
 from manifold3d import Manifold
 from shapely import Geometry
 
-from pace_sim.cad.solids import MM, bounds, flipped, outline, polygons
+from pace_sim.cad.solids import MM, bounds, flipped, outline, polygons, top_within
 
 STEP_M = 0.5 * MM
 _OFF_GRID_M = 0.013 * MM  # CAD puts faces at round heights, and a cut through a face is ambiguous.
 _NOISE_M = 0.0005 * MM
+_OVERHANG_M = 0.1 * MM
 _SAME_AREA_M2 = 0.002 * MM**2
 
 
@@ -24,9 +25,9 @@ class Shadows:
         shadow = shapely.Polygon()
         for height_m in self.heights_m[::-1]:
             band, solid = solid.split_by_plane((0, 0, 1), height_m)
-            grown = shadow.union(outline(band.project()))
-            if grown.area > shadow.area + _SAME_AREA_M2:
-                shadow = _tidy(grown)
+            projection = outline(band.project())
+            if projection.difference(shadow).area > _SAME_AREA_M2:
+                shadow = _tidy(shadow.union(_without_skins(projection, band, height_m)))
             self.shapes.insert(0, shadow)
 
     @classmethod
@@ -44,6 +45,15 @@ class Shadows:
         higher = [*self.shapes[1:], None]
         rows = zip(self.heights_m.tolist(), self.shapes, higher, strict=True)
         return [(height_m, shape) for height_m, shape, before in rows if shape is not before and shape.area][::-1]
+
+
+def _without_skins(shape: Geometry, band: Manifold, bottom_m: float) -> Geometry:
+    """A faulty mesh can have a skin of no thickness across an opening, which its projection includes."""
+    for overhang in polygons(shape.difference(outline(band.slice(bottom_m + _NOISE_M)))):
+        is_wide = overhang.area > _OVERHANG_M * overhang.length
+        if is_wide and top_within(band, overhang.representative_point().buffer(_NOISE_M)) == -np.inf:
+            shape = shape.difference(overhang)
+    return shape
 
 
 def _tidy(shape: Geometry) -> Geometry:
