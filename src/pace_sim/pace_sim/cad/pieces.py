@@ -193,7 +193,8 @@ class Cutter:
 
     def _joined(self, hulls: list[Hull]) -> list[Hull]:
         """Pieces may overlap, so any two whose common hull is allowed become one."""
-        pending, done = sorted(hulls, key=lambda each: -each.volume), []
+        pending = sorted(hulls, key=lambda each: -each.volume)
+        done: list[Hull] = []
         while pending:
             hull = pending.pop()
             options = (
