@@ -27,7 +27,7 @@ def _require_counts(**counts: int) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class _TaskArguments:
-    task: str = _argument("PegInsert", "A shipped task's name.")
+    task: str = _argument("PegInsert", "A shipped task's name, or a task's folder.")
     bundle: str = _argument("", "A bundle's folder. Empty takes the task's shipped bundle.")
 
     def find_bundle(self) -> Bundle:

@@ -19,7 +19,7 @@ class Arguments:
     episodes: int | None = None
     """How many episodes `soak` runs, a tenth of them on the wall clock. The default is 500."""
     task: str = "PegInsert"
-    """A shipped task's name."""
+    """A shipped task's name, or a task's folder."""
     bundle: Path | None = None
     """A bundle's folder. The default is the task's shipped bundle."""
 

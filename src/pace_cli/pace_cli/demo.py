@@ -11,7 +11,6 @@ from pace_bringup.network import private_domain
 from pace_cli.up import run_simulation
 from pace_core.bundle import find_bundle
 from pace_core.errors import PaceError
-from pace_sim.parts import assembly_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ def run(arguments: Arguments) -> dict[str, object]:
     if arguments.video and (arguments.video.exists() or arguments.video.suffix != ".mp4"):
         raise PaceError(f"--video must name a new .mp4 file, and {arguments.video} is not one")
     task = find_bundle(arguments.task, arguments.bundle).task
-    assembly_of(task)  # Missing parts are reported once, here, and not by a node.
     with private_domain() as domain, tempfile.TemporaryDirectory(prefix="pace-demo-") as scratch:
         # Demos that start in the same second differ in their domains.
         video = arguments.video or Path("videos", f"{task.name}-{time.strftime('%Y%m%d-%H%M%S')}-{domain}.mp4")

@@ -40,9 +40,11 @@ def run(arguments: Arguments) -> dict[str, object]:
 
 def run_simulation(settings: SimArguments, environment: Mapping[str, str]) -> None:
     """Run the simulated graph to its end."""
-    from pace_sim.perturbations import parse_perturbations  # Here, since a robot's PC may have no simulator.
+    from pace_sim.parts import assembly_of  # Here, since a robot's PC may have no simulator.
+    from pace_sim.perturbations import parse_perturbations
     from pace_sim.simulator import check_backend
 
+    assembly_of(settings.find_bundle().task)
     parse_perturbations(settings.perturb)
     check_backend(settings.backend)
     _run(settings, environment)

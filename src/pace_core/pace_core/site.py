@@ -1,6 +1,7 @@
 """The site file: all that differs from one real cell to the next. `site.example.yaml` explains each key."""
 
 import dataclasses
+import shlex
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -24,6 +25,7 @@ from pace_core.frames import Array
 from pace_core.guard import Limits
 from pace_core.kinematics import ELBOW_JOINT, solve_joints
 from pace_core.rig import CAMERA_NAMES, Camera, Intrinsics, Mount, Rig
+from pace_core.task import Task
 from pace_core.yaml_files import read_yaml
 
 EXAMPLE = Path(__file__).with_name("site.example.yaml")
@@ -40,7 +42,6 @@ _USUAL = Rig()
 
 Address = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[A-Za-z0-9][A-Za-z0-9.-]*\s*$")]
 Serial = Annotated[str, BeforeValidator(lambda text: str(text).strip().removeprefix("_")), Field(pattern=r"^\d{6,}$")]
-Residuals = dict[str, float]
 
 
 class Load(Description):
@@ -116,7 +117,7 @@ class Site(Description):
     posture_rad: JointVector = _USUAL.posture_rad
     cpus: tuple[NonNegativeInt, ...] = ()
     network: Network | None = None
-    residuals: Residuals = Field(default_factory=dict)
+    residuals: dict[str, float] = Field(default_factory=dict)
     """Of the last calibration."""
 
     @model_validator(mode="after")
@@ -207,9 +208,13 @@ def load_site(path: Path | None = None) -> Site:
     return read_yaml(Site, site_path(path))
 
 
+def train_command(task: Task, path: Path) -> str:
+    return shlex.join(["pace", "train", "--task", str(task.folder or task.name), "--site", str(path), "--out", "DIR"])
+
+
 def require_covered(site: Site, bundle: Bundle, path: Path) -> None:
     if found := site.departures(bundle.rig):
         raise PaceError(
             f"the bundle at {bundle.folder} was trained for another rig: {'; '.join(found)}. Train one for this rig "
-            f"with `pace train --task {bundle.task.name} --site {path} --out DIR`"
+            f"with `{train_command(bundle.task, path)}`"
         )

@@ -6,8 +6,6 @@ from pace_core.bundle import Bundle
 from pace_core.frames import POSITION, TILT, YAW, Array, pose_difference
 from pace_core.kinematics import JOINT_NAMES, tool_pose
 
-START_ASIDE_M, START_ABOVE_M, START_TURN_RAD = 0.02, (0.01, 0.03), np.radians(45)
-"""An episode starts with the tip this far from the mouth in x and y, this high above it, and turned by this much."""
 START_TILT_RAD = np.radians(3)
 _MARGIN_RAD = 0.03  # The ranges come from a sample of episodes.
 _WORTH_SAYING_M, _WORTH_SAYING_RAD = 0.02, 0.5

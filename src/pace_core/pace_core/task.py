@@ -12,6 +12,8 @@ from pace_core.errors import PaceError
 
 TASK_FILE, GEOMETRY_FILE = "task.yaml", "geometry.safetensors"
 MOST_TRAVEL_M = 0.08
+START_ASIDE_M, START_ABOVE_M, START_TURN_DEG = 0.02, (0.01, 0.03), 45
+"""An episode starts with the tip up to this far from the mouth in x and y, this high above it, and this much turned."""
 Sheen = Literal["matte", "satin", "glossy"]
 
 

@@ -7,14 +7,12 @@ import numpy as np
 
 from pace_core.frames import Array, wrap
 from pace_core.rig import Rig
-from pace_core.task import Task
+from pace_core.task import START_ABOVE_M, START_ASIDE_M, START_TURN_DEG, Task
 from pace_sim.looks import Looks, draw_looks, with_known_look, with_unseen_background, with_unseen_lighting
 from pace_sim.perturbations import NO_PERTURBATIONS, Perturbations
 
 GRASP_ERROR_M = 0.003
 """Along the finger pads and along the tool's axis."""
-START_ASIDE_M, START_ABOVE_M = 0.02, (0.01, 0.03)
-"""Where the tip starts, from the mouth."""
 
 
 class Stream(enum.IntEnum):
@@ -109,7 +107,8 @@ def draw_episode(
         fixed_pose=np.r_[rig.fixture_m + either_way(0.05, 0.05, 0.02), 0, 0, fixed_yaw],
         mesh_phase_rad=rng.uniform(-0.5, 0.5) * task.yaw_period_rad if has_phase else 0.0,
         start_m=np.r_[either_way(START_ASIDE_M, START_ASIDE_M), rng.uniform(*START_ABOVE_M) + task.start_lift_m],
-        start_yaw_rad=(fixed_yaw[0] if by_feel else nearest_fit) + np.radians(rng.uniform(-45, 45)),
+        start_yaw_rad=(fixed_yaw[0] if by_feel else nearest_fit)
+        + np.radians(rng.uniform(-START_TURN_DEG, START_TURN_DEG)),
         elbow_rad=rng.uniform(-0.2, 0.2),
         pull_n=rng.uniform(0, 1) * direction(rng),
         grasp_shift_m=either_way(GRASP_ERROR_M, 0, GRASP_ERROR_M),

@@ -14,7 +14,7 @@ from pace_core.frames import POSITION, TILT, YAW, Array, pose_to_matrix, wrap
 from pace_core.jobs import MOVE_SPEED_M_S
 from pace_core.kinematics import tool_pose
 from pace_core.site import FIXTURE_TOLERANCE_M
-from pace_core.start import START_ABOVE_M, START_ASIDE_M, START_TURN_RAD
+from pace_core.task import START_ABOVE_M, START_ASIDE_M, START_TURN_DEG
 from pace_msgs.action import Assemble, Move
 from pace_ros import topics
 from pace_ros.geometry import pose_message
@@ -104,7 +104,7 @@ class Operator:
         rise_m = task.travel_m + task.start_lift_m + rng.uniform(*START_ABOVE_M)
         goal[POSITION] += np.r_[rng.uniform(-1, 1, 2) * START_ASIDE_M, rise_m]
         fit_rad = wrap(goal[YAW], task.yaw_period_rad) if task.yaw_symmetry else 0.0
-        goal[TILT], goal[YAW] = 0, fit_rad + rng.uniform(-1, 1) * START_TURN_RAD
+        goal[TILT], goal[YAW] = 0, fit_rad + np.radians(rng.uniform(-1, 1) * START_TURN_DEG)
         self._travel(goal)
         return goal
 

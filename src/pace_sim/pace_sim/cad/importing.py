@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from pace_core.errors import PaceError
 from pace_core.observation import view_window
 from pace_core.rig import Rig
-from pace_core.task import Task
+from pace_core.task import START_ABOVE_M, START_ASIDE_M, Task
 from pace_core.task_file import load_task, write_task_file
 from pace_sim.assembly import Assembly, Part
 from pace_sim.cad.fit import Fit, find_fit
@@ -26,7 +26,6 @@ from pace_sim.cad.reading import read_drawing
 from pace_sim.cad.seat import Seat, find_seat, travel_m
 from pace_sim.cad.solids import MM, bounds, mesh_of, trimesh_of
 from pace_sim.cad.units import UNITS_M, find_units
-from pace_sim.episode import START_ABOVE_M, START_ASIDE_M
 from pace_sim.geometry_file import write_geometry
 from pace_sim.meshes import Mesh
 from pace_sim.scripted import require_seated

@@ -41,7 +41,7 @@ class AssemblyEnvCfg(DirectRLEnvCfg):
     """The environment derives the time step, the episode's length, the spaces and the scene's assets from these."""
 
     task: str = "PegInsert"
-    """A shipped task's name."""
+    """A shipped task's name, or a task's folder."""
     cameras: bool = False
     """Give the policy both cameras' views in place of the true offset to the seat."""
     view_size: int = 112

@@ -1,6 +1,5 @@
 """`pace calibrate`, from the first prompt to the site file."""
 
-import shlex
 from pathlib import Path
 
 from pace_bringup.operator.calibration.poses import FULL_PLAN, Capture, shortfall
@@ -12,7 +11,7 @@ from pace_bringup.operator.senses import Senses
 from pace_core.bundle import find_bundle
 from pace_core.errors import PaceError
 from pace_core.observation import view_window
-from pace_core.site import Site, load_site
+from pace_core.site import Site, load_site, train_command
 from pace_core.task import TASKS
 from pace_core.yaml_files import update_yaml
 
@@ -75,9 +74,7 @@ def coverage(path: Path) -> dict[str, object]:
             others.append({"task": task.name, "do": "aim both cameras at the part's tip, and calibrate again"})
             continue
         if found:
-            others.append(
-                {"task": task.name, "do": f"pace train --task {task.name} --site {shlex.quote(str(path))} --out DIR"}
-            )
+            others.append({"task": task.name, "do": train_command(task, path)})
         else:
             covered.append(task.name)
     return {
