@@ -104,9 +104,8 @@ def _add_trial(operator: Operator, series: Series, path: Path, *, ask: bool) -> 
     if result.outcome in (Result.BAD_START, Result.FAULT_LATCHED, Result.CANCELLED, Result.SHUTDOWN):
         raise stopped(result)
     fault = "" if result.outcome in (Result.DONE, Result.TIMEOUT) else result.outcome
-    with operator.console.uninterrupted():  # A verdict that is lost would be a trial left out by choice.
-        trial = _judged(operator, trial, result, fault)
-        longer = keep(trial)
+    trial = _judged(operator, trial, result, fault)
+    longer = keep(trial)
     assert trial.judged is not None
     verdict = f"trial {len(longer.outcomes)}: {trial.judged.failure or 'success'} after {result.time_s:.1f} s"
     if ask:
@@ -131,6 +130,8 @@ def _judged(operator: Operator, trial: Trial, result: Result, fault: str) -> Tri
         engaged = bool(np.linalg.norm(away_m[:2]) <= BESIDE_M and away_m[2] < operator.bundle.task.travel_m - 0.001)
         if engaged and abs(away_m[2]) <= SEATED_WITHIN_M:
             probe = operator.move(pose - np.r_[0, 0, PROBE_M, 0, 0, 0], PROBE_SPEED_M_S, PROBE_FORCE_N)
+            if probe.outcome not in (Result.JAMMED, Result.DONE, Result.TIMEOUT):
+                raise stopped(probe)
             bears_push = probe.outcome == Result.JAMMED
     declared_done = result.outcome == Result.DONE
     failure = failure_cause(fault=fault, seated=bears_push, declared_done=declared_done, engaged=engaged)
