@@ -105,8 +105,9 @@ class Cell:
         self.node.drivers.advance_to(self.node.drivers.step + round(seconds * 300))
         self.node.spin_until(lambda: False, 0.1)
 
-    def assert_released(self):
-        assert self.node.spin_until(lambda: self.lead_m() < 0.003, 10), "the target still leads the arm"
+    def assert_released(self, within_m=0.003):
+        assert self.node.spin_until(lambda: self.lead_m() < within_m, 10), "the target still leads the arm"
+        self.node.spin_until(lambda: False, 0.1)
         count = len(self.targets)
         self.coast(0.6)
         assert self.force_n() < PUSH_N  # Joint friction can hold some force after the spring is gone.

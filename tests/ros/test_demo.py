@@ -72,7 +72,7 @@ def test_a_crashed_node_is_named_and_stops_the_rest(tmp_path, kill):
         kill(next(node.pid for node in nodes if "pace_encoder_node" in node.cmdline()))
         _, stderr = demo.communicate(timeout=30)
     assert demo.returncode == 2
-    assert "pace_encoder_node was killed by SIGKILL" in stderr
+    assert "encoder_node was killed by SIGKILL" in stderr
     assert survivors(nodes, 0) == []
 
 

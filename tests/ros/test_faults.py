@@ -73,7 +73,8 @@ def default_joints(message):
 def assert_fault(cell, outcome, limit_s=0.0):
     """The goal ends within two control periods of the limit, and the push with it."""
     assert cell.result(within_ticks=math.floor(limit_s * 15) + 2).outcome == outcome
-    cell.assert_released()
+    # With no joints to go by, the release is to where the arm was last seen, and it may have moved on since.
+    cell.assert_released(within_m=0.012 if outcome in ("frozen_joints", "stale_joints") else 0.003)
     cell.assert_diagnosed(outcome)
 
 
@@ -205,6 +206,9 @@ def test_a_signal_releases_the_push(rehearse, number):
 def test_the_push_that_a_killed_policy_leaves_is_under_the_limits(rehearse, kill):
     cell = rehearse()
     cell.push()
+    while not (cell.node.simulator.truth().seated[0] and cell.force_n() > 3):  # Where the part cannot slide away.
+        assert not cell.pending.done()
+        cell.tick()
     kill(cell.processes["policy_node"].pid)
     cell.coast(2.0)
     simulator = cell.node.simulator
