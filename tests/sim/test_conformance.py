@@ -219,7 +219,9 @@ def test_a_pressed_part_sticks_until_the_pull_reaches_its_friction(backend, head
         shares.append(np.hypot(*force[:2]) / force[2])
         if np.linalg.norm(cell.simulator.truth().tip_m - start_m) > 3e-4:
             break
-    assert max(shares) == pytest.approx(0.6, rel=0.15)
+    # PhysX limits friction along each of two axes, so between them it holds more.
+    most = np.abs([np.cos(heading_rad), np.sin(heading_rad)]).sum() if backend == "isaaclab" else 1
+    assert 0.85 < max(shares) / 0.6 < 1.15 * most
 
 
 def test_a_steady_pull_moves_the_tool_as_far_as_the_stiffness_allows(backend):
