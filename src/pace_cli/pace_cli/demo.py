@@ -58,5 +58,5 @@ def run(arguments: Arguments) -> dict[str, object]:
         if not results_path.exists():
             raise PaceError("a node was stopped before the last episode ended: run the demo again")
         results = json.loads(results_path.read_text())
-    del results["outcomes"]
+    del results["outcomes"], results["published"]
     return results | {"video": str(video.resolve())}
